@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Everything that depends on the kernel's version. */
+#ifndef MTECTL_COMPAT_H
+#define MTECTL_COMPAT_H
+
+#include <linux/hrtimer.h>
+#include <linux/sched/coredump.h>
+#include <linux/version.h>
+#ifndef SUID_DUMP_USER
+#include <linux/sched/exec_state.h>
+#endif
+
+#if !defined(CONFIG_ARM64_MTE) || !defined(CONFIG_KPROBES) || !defined(CONFIG_TRACEPOINTS)
+#error "mtectl needs an arm64 kernel with CONFIG_ARM64_MTE, CONFIG_KPROBES and CONFIG_TRACEPOINTS"
+#endif
+
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 13, 0)
+static inline void hrtimer_setup(struct hrtimer *timer,
+				 enum hrtimer_restart (*function)(struct hrtimer *),
+				 clockid_t clock, enum hrtimer_mode mode)
+{
+	hrtimer_init(timer, clock, mode);
+	timer->function = function;
+}
+#endif
+
+static inline bool current_is_dumpable(void)
+{
+#ifdef SUID_DUMP_USER
+	return get_dumpable(current->mm) == SUID_DUMP_USER;
+#else
+	return rcu_dereference_protected(current->exec_state, true)->dumpable ==
+	       TASK_DUMPABLE_OWNER;
+#endif
+}
+
+#endif

@@ -1,0 +1,221 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Sees faults with kprobes, and reports them from task work. That runs before
+ * the signal is delivered, and in a context that may sleep.
+ */
+#include <linux/cred.h>
+#include <linux/kallsyms.h>
+#include <linux/kprobes.h>
+#include <linux/mm.h>
+#include <linux/ptrace.h>
+#include <linux/slab.h>
+#include <asm/esr.h>
+#include <asm/mte.h>
+#include <asm/unistd.h>
+
+#include "audit.h"
+#include "compat.h"
+#include "fault.h"
+#include "hold.h"
+#include "mode.h"
+#include "tags.h"
+#include "work.h"
+
+#define CREATE_TRACE_POINTS
+#include "trace.h"
+
+struct report {
+	struct thread_work work;
+	struct mtectl_fault fault;
+};
+
+static atomic64_t lost;
+static atomic64_t last_hold;
+
+static bool is_sealed_tagged_page(unsigned long address)
+{
+	struct vm_area_struct *vma;
+	bool sealed;
+
+	if (mmap_read_lock_killable(current->mm))
+		return false;
+	vma = vma_lookup(current->mm, address);
+	sealed = vma && vma->vm_flags & VM_MTE && !vma_is_accessible(vma);
+	mmap_read_unlock(current->mm);
+	return sealed;
+}
+
+static void announce(struct mtectl_fault *fault)
+{
+	/* Listed first, because the release can come before the tracepoint returns. */
+	struct hold *hold = hold_new(fault->hold);
+
+	trace_mtectl_fault(fault);
+	if (!hold)
+		return;
+	if (fault->want_hold) {
+		hold_threads(hold, current);
+		hold_wait(hold);
+	}
+	hold_end(hold);
+}
+
+static void report_fault(struct thread_work *work, bool cancelled)
+{
+	struct report *report __free(kfree) = container_of(work, struct report, work);
+	struct mtectl_fault *fault = &report->fault;
+	bool audit = fault->audit;
+
+	/* The thread was killed before it got here, and has no stack left to walk. */
+	if (cancelled || !current->mm) {
+		atomic64_inc(&lost);
+		return;
+	}
+	if (fault->kind == MTECTL_FAULT_PAGE && !is_sealed_tagged_page(fault->address))
+		return;
+
+	fault->hold = atomic64_inc_return(&last_hold);
+	fault->pid_inode = task_tgid(current)->ino;
+	fault->owner = current_is_dumpable() ? from_kuid(&init_user_ns, current_euid()) : 0;
+	announce(fault);
+	if (audit)
+		audit_pause_checks();
+}
+
+static void queue_report(enum mtectl_fault_kind kind, unsigned long far, unsigned long esr)
+{
+	struct report *report = kzalloc(sizeof(*report), GFP_ATOMIC | __GFP_NOWARN);
+	struct pt_regs *user = current_pt_regs();
+	struct mtectl_fault *fault;
+
+	if (!report) {
+		atomic64_inc(&lost);
+		return;
+	}
+	fault = &report->fault;
+	fault->kind = kind;
+	fault->mode = mode_of_thread(current);
+	fault->audit = mode_is_audit(current) && kind != MTECTL_FAULT_PAGE;
+	fault->pc = user->pc;
+	fault->lr = ptrauth_strip_user_insn_pac(user->regs[30]);
+	fault->thread_pointer = read_sysreg(tpidr_el0);
+	fault->syscall = kind == MTECTL_FAULT_SYSCALL ? user->syscallno : NO_SYSCALL;
+	fault->address = untagged_addr(far);
+	fault->pointer_tag = FIELD_GET(MTE_TAG_MASK, far);
+	fault->write = !!(esr & ESR_ELx_WNR);
+	tags_read_user(round_down(fault->address, MTE_GRANULE_SIZE) -
+			       MTECTL_TAG_WINDOW / 2 * MTE_GRANULE_SIZE,
+		       fault->tags, MTECTL_TAG_WINDOW);
+
+	if (work_queue(&report->work, current, report_fault, TWA_RESUME))
+		report_fault(&report->work, true);
+}
+
+/* Makes the probed function return 0 at once. */
+static int skip_function(struct pt_regs *regs)
+{
+	regs_set_return_value(regs, 0);
+	instruction_pointer_set(regs, procedure_link_pointer(regs));
+	return 1;
+}
+
+/* Whether the kernel expects this access to fail, and copes. */
+static bool is_speculative(struct pt_regs *kernel)
+{
+	static const char prefix[] = "strncpy_from_user";
+	char function[KSYM_SYMBOL_LEN];
+
+	/* BPF and perf give up; a real copy tries again with faults on. */
+	if (pagefault_disabled() || !in_task() || current->flags & (PF_KTHREAD | PF_USER_WORKER))
+		return true;
+	/* The options are copied as a whole page, up to the first byte that fails. */
+	if (current_pt_regs()->syscallno == __NR_mount)
+		return true;
+	/* Strings are read in words, then byte by byte. Bits 31:30 of a load are its size. */
+	if (le32_to_cpup((__le32 *)kernel->pc) >> 30 == 0)
+		return false;
+	sprint_symbol_no_offset(function, kernel->pc);
+	return str_has_prefix(function, prefix);
+}
+
+/* Checks may have been turned off since the access, by someone who was auditing. */
+static bool must_survive(void)
+{
+	return mode_is_audit(current) || mode_of_thread(current) == MTECTL_CHECK_OFF;
+}
+
+/* do_tag_check_fault(far, esr, regs) */
+static int on_tag_fault(struct kprobe *probe, struct pt_regs *regs)
+{
+	unsigned long far = regs_get_kernel_argument(regs, 0);
+	unsigned long esr = regs_get_kernel_argument(regs, 1);
+	struct pt_regs *faulted = (struct pt_regs *)regs_get_kernel_argument(regs, 2);
+
+	if (user_mode(faulted)) {
+		queue_report(MTECTL_FAULT_SYNC, far, esr);
+		return must_survive() ? skip_function(regs) : 0;
+	}
+
+	/* Bit 55 makes it a kernel address, which is KASAN's business. */
+	if (far & BIT(55) || is_speculative(faulted))
+		return 0;
+	/* A failed copy is retried in smaller pieces, and all of that is one fault. */
+	if (!work_is_queued(report_fault) && !audit_is_paused())
+		queue_report(MTECTL_FAULT_SYSCALL, far, esr);
+	if (!must_survive())
+		return 0;
+	faulted->pstate |= PSR_TCO_BIT;
+	return skip_function(regs);
+}
+
+/* send_sig_fault(signal, code, address, task) */
+static int on_async_fault(struct kprobe *probe, struct pt_regs *regs)
+{
+	if ((int)regs_get_kernel_argument(regs, 0) != SIGSEGV ||
+	    (int)regs_get_kernel_argument(regs, 1) != SEGV_MTEAERR)
+		return 0;
+
+	queue_report(MTECTL_FAULT_ASYNC, 0, 0);
+	if (!must_survive())
+		return 0;
+	/* The fault may have put off a system call, which only do_signal() restarts. */
+	set_thread_flag(TIF_NOTIFY_SIGNAL);
+	return skip_function(regs);
+}
+
+/* arm64_force_sig_fault(signal, code, far, text): how a freed large block traps. */
+static int on_page_fault(struct kprobe *probe, struct pt_regs *regs)
+{
+	if ((int)regs_get_kernel_argument(regs, 0) == SIGSEGV &&
+	    (int)regs_get_kernel_argument(regs, 1) == SEGV_ACCERR &&
+	    test_thread_flag(TIF_TAGGED_ADDR))
+		queue_report(MTECTL_FAULT_PAGE, regs_get_kernel_argument(regs, 2),
+			     current->thread.fault_code);
+	return 0;
+}
+
+static struct kprobe *kprobes[] = {
+	&(struct kprobe){ .symbol_name = "do_tag_check_fault", .pre_handler = on_tag_fault },
+	&(struct kprobe){ .symbol_name = "send_sig_fault", .pre_handler = on_async_fault },
+	&(struct kprobe){ .symbol_name = "arm64_force_sig_fault", .pre_handler = on_page_fault },
+};
+
+u64 fault_count_lost(void)
+{
+	u64 count = atomic64_read(&lost);
+	unsigned int i;
+
+	for (i = 0; i < ARRAY_SIZE(kprobes); i++)
+		count += kprobes[i]->nmissed;
+	return count;
+}
+
+int fault_init(void)
+{
+	return register_kprobes(kprobes, ARRAY_SIZE(kprobes));
+}
+
+void fault_exit(void)
+{
+	unregister_kprobes(kprobes, ARRAY_SIZE(kprobes));
+}

@@ -1,0 +1,188 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The tag check mode of whole processes.
+ *
+ * The kernel derives SCTLR_EL1.TCF0 and GCR_EL1 from thread.mte_ctrl at every
+ * context switch. So writing that field is enough for a thread that is off its
+ * CPU, and a running one needs the registers reloaded by IPI.
+ */
+#include <linux/bitfield.h>
+#include <linux/cpufeature.h>
+#include <linux/sched/signal.h>
+#include <linux/smp.h>
+
+#include "mode.h"
+#include "probe.h"
+
+#define TCF_BITS (MTE_CTRL_TCF_SYNC | MTE_CTRL_TCF_ASYNC | MTE_CTRL_TCF_ASYMM)
+#define TAGS_EXCLUDED ((u64)MTE_CTRL_GCR_USER_EXCL_MASK << MTE_CTRL_GCR_USER_EXCL_SHIFT)
+#define ONLY_TAG_0_EXCLUDED BIT_ULL(MTE_CTRL_GCR_USER_EXCL_SHIFT)
+
+static const u64 tcf_bit[] = {
+	[MTECTL_CHECK_OFF] = 0,
+	[MTECTL_CHECK_SYNC] = MTE_CTRL_TCF_SYNC,
+	[MTECTL_CHECK_ASYNC] = MTE_CTRL_TCF_ASYNC,
+	[MTECTL_CHECK_ASYMM] = MTE_CTRL_TCF_ASYMM,
+};
+
+/* Orders changes against each other and against inherit_mode(). */
+static DEFINE_SPINLOCK(mode_lock);
+
+enum mtectl_check mode_of_thread(struct task_struct *thread)
+{
+	u64 bits = READ_ONCE(thread->thread.mte_ctrl) & TCF_BITS;
+	enum mtectl_check mode;
+
+	for (mode = 0; mode < ARRAY_SIZE(tcf_bit); mode++)
+		if (bits == tcf_bit[mode])
+			return mode;
+	/* The thread allows several modes, and its CPU chose this one. */
+	return FIELD_GET(SCTLR_EL1_TCF0_MASK, READ_ONCE(thread->thread.sctlr_user));
+}
+
+/* Returns NULL, or the reason for the error in @err. */
+const char *mode_check_setting(const struct mtectl_setting *setting, int *err)
+{
+	*err = -EINVAL;
+	if (setting->mode >= ARRAY_SIZE(tcf_bit))
+		return "unknown mode";
+	if (setting->flags & ~(MTECTL_SET_AUDIT | MTECTL_SET_ONCE))
+		return "unknown flag";
+	*err = -EOPNOTSUPP;
+	if (setting->mode == MTECTL_CHECK_ASYMM && !cpu_have_named_feature(MTE3))
+		return "the CPU has no asymmetric mode";
+	*err = 0;
+	return NULL;
+}
+
+static void read_state(struct task_struct *process, struct mtectl_state *state)
+{
+	struct task_struct *thread;
+
+	*state = (struct mtectl_state){};
+	guard(rcu)();
+	for_each_thread(process, thread) {
+		u32 audit = mode_is_audit(thread) ? MTECTL_STATE_AUDIT : 0;
+		u32 mode = mode_of_thread(thread);
+
+		/* A new thread gets its mode from inherit_mode() before it runs. */
+		if (thread->flags & PF_EXITING || READ_ONCE(thread->__state) == TASK_NEW)
+			continue;
+		if (!state->threads++) {
+			state->mode = mode;
+			state->flags = audit;
+		} else if (mode != state->mode || audit != (state->flags & MTECTL_STATE_AUDIT)) {
+			state->flags |= MTECTL_STATE_MIXED;
+		}
+		if (test_tsk_thread_flag(thread, TIF_TAGGED_ADDR))
+			state->flags |= MTECTL_STATE_TAGGED_ADDR;
+		if (READ_ONCE(thread->ptrace))
+			state->flags |= MTECTL_STATE_TRACED;
+	}
+}
+
+void mode_get(struct task_struct *process, struct mtectl_state *state)
+{
+	guard(spinlock)(&mode_lock);
+	read_state(process, state);
+}
+
+/* Interrupts are off, so this cannot meet a context switch halfway. */
+static void reload_registers(void *signal)
+{
+	u64 tcf, excluded;
+
+	if (signal && current->signal != signal)
+		return;
+
+	tcf = FIELD_PREP(SCTLR_EL1_TCF0_MASK, mode_of_thread(current));
+	current->thread.sctlr_user = (current->thread.sctlr_user & ~SCTLR_EL1_TCF0_MASK) | tcf;
+	sysreg_clear_set(sctlr_el1, SCTLR_EL1_TCF0_MASK, tcf);
+	/* Hardware KASAN owns GCR_EL1 in the kernel, and reloads it on the way out. */
+	if (!kasan_hw_tags_enabled()) {
+		excluded = FIELD_GET(TAGS_EXCLUDED, current->thread.mte_ctrl);
+		write_sysreg_s(excluded | SYS_GCR_EL1_RRND, SYS_GCR_EL1);
+	}
+	isb();
+}
+
+static void write_thread(struct task_struct *thread, u64 bits)
+{
+	u64 ctrl = READ_ONCE(thread->thread.mte_ctrl) & ~(TCF_BITS | MTE_CTRL_AUDIT);
+
+	/* With the default mask IRG gives only 0. A mask that the program chose stays. */
+	if ((ctrl & TAGS_EXCLUDED) == TAGS_EXCLUDED)
+		ctrl = (ctrl & ~TAGS_EXCLUDED) | ONLY_TAG_0_EXCLUDED;
+	WRITE_ONCE(thread->thread.mte_ctrl, ctrl | bits);
+	if (!test_tsk_thread_flag(thread, TIF_TAGGED_ADDR))
+		set_tsk_thread_flag(thread, TIF_TAGGED_ADDR);
+}
+
+static bool is_chosen(struct task_struct *process)
+{
+	struct mtectl_state state;
+
+	read_state(process, &state);
+	return state.mode != MTECTL_CHECK_OFF ||
+	       state.flags & (MTECTL_STATE_MIXED | MTECTL_STATE_TAGGED_ADDR);
+}
+
+/* @setting has passed mode_check_setting(). */
+void mode_set(struct task_struct *process, const struct mtectl_setting *setting)
+{
+	u64 bits = tcf_bit[setting->mode];
+	struct task_struct *thread;
+
+	if (setting->flags & MTECTL_SET_AUDIT)
+		bits |= MTE_CTRL_AUDIT;
+
+	scoped_guard(spinlock, &mode_lock) {
+		if (setting->flags & MTECTL_SET_ONCE && is_chosen(process))
+			break;
+		rcu_read_lock();
+		for_each_thread(process, thread)
+			write_thread(thread, bits);
+		rcu_read_unlock();
+	}
+	on_each_cpu(reload_registers, process->signal, true);
+}
+
+/* Without the module an audited fault would kill, so those threads stop checking. */
+void mode_stop_auditing(void)
+{
+	struct task_struct *process, *thread;
+
+	scoped_guard(spinlock, &mode_lock) {
+		rcu_read_lock();
+		for_each_process_thread(process, thread)
+			if (mode_is_audit(thread))
+				write_thread(thread, 0);
+		rcu_read_unlock();
+	}
+	on_each_cpu(reload_registers, NULL, true);
+}
+
+/*
+ * clone() copies the mode long before it lists the new thread, so mode_set()
+ * can miss it. This runs in the parent once the child is listed and before it
+ * first runs: either mode_set() comes later and sees the child, or it came
+ * earlier and the parent has the new mode.
+ */
+static void inherit_mode(void *data, struct task_struct *child, u64 clone_flags)
+{
+	guard(spinlock)(&mode_lock);
+	child->thread.mte_ctrl = current->thread.mte_ctrl;
+	update_tsk_thread_flag(child, TIF_TAGGED_ADDR, test_thread_flag(TIF_TAGGED_ADDR));
+}
+
+static struct probe new_task = { .name = "task_newtask", .function = inherit_mode };
+
+int mode_init(void)
+{
+	return probe_attach(&new_task);
+}
+
+void mode_exit(void)
+{
+	probe_detach(&new_task);
+}

@@ -1,0 +1,9 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef MTECTL_TAGS_H
+#define MTECTL_TAGS_H
+
+#include <linux/types.h>
+
+void tags_read_user(unsigned long address, u8 *tags, unsigned int count);
+
+#endif
