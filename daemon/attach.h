@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#ifndef DAEMON_ATTACH_H
+#define DAEMON_ATTACH_H
+
+#include "module.h"
+
+/* Brings the heap into a process and sets its mode. On failure nothing has changed. */
+int attach_heap(struct module *module, const struct process *process, struct mtectl_setting setting,
+		uint32_t heap_options, struct failure *failure);
+
+#endif

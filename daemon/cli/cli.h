@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#ifndef CLI_H
+#define CLI_H
+
+#include <stdint.h>
+
+#include "failure.h"
+#include "setting.h"
+
+/* As an error: exit with the status for wrong usage. */
+#define EUSAGE EBADRQC
+
+struct arguments {
+	struct setting setting;
+	int64_t pid, since, until;
+	const char *unit;
+	bool json, legend;
+	char **operands;
+};
+
+int verb_enable(const struct arguments *arguments, struct failure *failure);
+int verb_disable(const struct arguments *arguments, struct failure *failure);
+int verb_run(const struct arguments *arguments, struct failure *failure);
+int verb_status(const struct arguments *arguments, struct failure *failure);
+int verb_faults(const struct arguments *arguments, struct failure *failure);
+int verb_bugs(const struct arguments *arguments, struct failure *failure);
+int verb_show(const struct arguments *arguments, struct failure *failure);
+int verb_doctor(const struct arguments *arguments, struct failure *failure);
+
+/* Whether all of @text is a number from 1 to @max. */
+bool parse_positive(const char *text, int64_t max, int64_t *number);
+
+#endif

@@ -1,0 +1,42 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <string.h>
+#include <systemd/sd-varlink.h>
+
+#include "cleanup.h"
+#include "client.h"
+#include "interface.h"
+#include "text.h"
+
+static int explain(const char *error, sd_json_variant *details, struct failure *failure)
+{
+	if (json_string(details, "message"))
+		return fail(failure, -EIO, "%s", json_string(details, "message"));
+	if (!strcmp(error, SD_VARLINK_ERROR_PERMISSION_DENIED))
+		return fail(failure, -EPERM, "permission denied: only root may change a process, or see "
+			    "another user's; use sudo");
+	return fail(failure, -EIO, "mtectld answered %s; see 'journalctl -u mtectld'", error);
+}
+
+int client_call(const char *method, sd_json_variant *parameters, sd_json_variant **reply,
+		struct failure *failure)
+{
+	__cleanup(sd_varlink_close_unrefp) sd_varlink *link = NULL;
+	sd_json_variant *answer;
+	const char *error;
+	char name[64];
+	int err;
+
+	err = sd_varlink_connect_address(&link, SOCKET_PATH);
+	if (err == -ENOENT || err == -ECONNREFUSED)
+		return fail(failure, -ECONNREFUSED, "mtectld is not running; run 'systemctl start mtectld'");
+
+	snprintf(name, sizeof(name), INTERFACE ".%s", method);
+	if (err >= 0)
+		err = sd_varlink_call(link, name, parameters, &answer, &error);
+	if (err < 0)
+		return fail(failure, err, "no answer from mtectld: %m; see 'systemctl status mtectld'");
+	if (error)
+		return explain(error, answer, failure);
+	*reply = sd_json_variant_ref(answer);
+	return 0;
+}

@@ -1,0 +1,199 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The command line. */
+#include <getopt.h>
+#include <locale.h>
+#include <string.h>
+
+#include "cleanup.h"
+#include "cli.h"
+#include "text.h"
+#include "timestamp.h"
+
+enum option_bit {
+	OPTION_PID = 1 << 8,
+	OPTION_UNIT = 1 << 9,
+	OPTION_MODE = 1 << 10,
+	OPTION_AUDIT = 1 << 11,
+	OPTION_NO_STACKS = 1 << 12,
+	OPTION_SINCE = 1 << 13,
+	OPTION_UNTIL = 1 << 14,
+	OPTION_JSON = 1 << 15,
+	OPTION_NO_LEGEND = 1 << 16,
+};
+
+#define SETTING_OPTIONS (OPTION_MODE | OPTION_AUDIT | OPTION_NO_STACKS)
+#define TABLE_OPTIONS (OPTION_JSON | OPTION_NO_LEGEND)
+#define QUERY_OPTIONS (OPTION_PID | OPTION_UNIT | OPTION_SINCE | OPTION_UNTIL | TABLE_OPTIONS)
+#define ANY_NUMBER (-1)
+
+static const struct option options[] = {
+	{ "pid", required_argument, NULL, OPTION_PID },
+	{ "unit", required_argument, NULL, OPTION_UNIT },
+	{ "mode", required_argument, NULL, OPTION_MODE },
+	{ "audit", no_argument, NULL, OPTION_AUDIT },
+	{ "no-stacks", no_argument, NULL, OPTION_NO_STACKS },
+	{ "since", required_argument, NULL, OPTION_SINCE },
+	{ "until", required_argument, NULL, OPTION_UNTIL },
+	{ "json", no_argument, NULL, OPTION_JSON },
+	{ "no-legend", no_argument, NULL, OPTION_NO_LEGEND },
+	{ "help", no_argument, NULL, 'h' },
+	{ "version", no_argument, NULL, 'V' },
+	{},
+};
+
+static const struct verb {
+	const char *name;
+	int (*run)(const struct arguments *arguments, struct failure *failure);
+	int options;
+	int operands;
+} verbs[] = {
+	{ "status", verb_status, OPTION_PID | TABLE_OPTIONS, 0 },
+	{ "enable", verb_enable, OPTION_PID | SETTING_OPTIONS | OPTION_JSON, 0 },
+	{ "disable", verb_disable, OPTION_PID | OPTION_JSON, 0 },
+	{ "run", verb_run, SETTING_OPTIONS, ANY_NUMBER },
+	{ "faults", verb_faults, QUERY_OPTIONS, 0 },
+	{ "bugs", verb_bugs, QUERY_OPTIONS, 0 },
+	{ "show", verb_show, OPTION_JSON, 1 },
+	{ "doctor", verb_doctor, 0, 0 },
+};
+
+static const char help[] =
+	"Usage: mtectl [COMMAND] [OPTION...]\n"
+	"Catches heap bugs in running processes with Arm memory tagging.\n"
+	"\n"
+	"  status [--pid N]          what is protected (the default command)\n"
+	"  enable --pid N            protect a running process\n"
+	"  disable --pid N           stop protecting it\n"
+	"  run -- COMMAND...         protect COMMAND and its children from the start\n"
+	"  faults                    list faults\n"
+	"  bugs                      list faults grouped by bug\n"
+	"  show ID                   the report on a fault, or on a bug's first fault\n"
+	"  doctor                    what this host can do, and how to fix what it cannot\n"
+	"\n"
+	"For enable and run:\n"
+	"  --mode sync|async|asymm|off   how tags are checked; the default is sync\n"
+	"  --audit                   record faults and let the program carry on\n"
+	"  --no-stacks               do not record where blocks are allocated and freed\n"
+	"For faults and bugs:\n"
+	"  --since TIME, --until TIME    such as '2027-01-31 14:00', today or -2h\n"
+	"  --unit UNIT, --pid N\n"
+	"For output:\n"
+	"  --json                    one object on each line\n"
+	"  --no-legend               no headings\n";
+
+bool parse_positive(const char *text, int64_t max, int64_t *number)
+{
+	char *end;
+
+	errno = 0;
+	*number = strtoll(text, &end, 10);
+	return !errno && !*end && *number > 0 && *number <= max;
+}
+
+static int take_option(int option, struct arguments *arguments, struct failure *failure)
+{
+	if (option == OPTION_PID && !parse_positive(optarg, INT32_MAX, &arguments->pid))
+		return fail(failure, -EUSAGE, "'%s' is not a pid; give one positive number", optarg);
+	if (option == OPTION_MODE && mode_parse(optarg, &arguments->setting.mode))
+		return fail(failure, -EUSAGE, "'%s' is not a mode; use sync, async, asymm or off", optarg);
+	if (option & (OPTION_SINCE | OPTION_UNTIL) &&
+	    timestamp_parse(optarg, clock_usec(CLOCK_REALTIME),
+			    option == OPTION_SINCE ? &arguments->since : &arguments->until))
+		return fail(failure, -EUSAGE, "'%s' is not a time; write it like '2027-01-31 14:00', "
+			    "today or -2h", optarg);
+
+	if (option == OPTION_UNIT)
+		arguments->unit = optarg;
+	arguments->setting.audit |= option == OPTION_AUDIT;
+	arguments->setting.stacks &= option != OPTION_NO_STACKS;
+	arguments->json |= option == OPTION_JSON;
+	arguments->legend &= option != OPTION_NO_LEGEND;
+	return 0;
+}
+
+static const struct verb *find_verb(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(verbs); i++)
+		if (!strcmp(name, verbs[i].name))
+			return &verbs[i];
+	return NULL;
+}
+
+static int check_usage(const struct verb *verb, int given, char **operands, struct failure *failure)
+{
+	int count = 0;
+
+	for (const struct option *option = options; option->name; option++)
+		if (option->val >= OPTION_PID && option->val & given & ~verb->options)
+			return fail(failure, -EUSAGE, "%s does not take --%s; see 'mtectl --help'",
+				    verb->name, option->name);
+	while (operands[count])
+		count++;
+	if (verb->operands != ANY_NUMBER && count > verb->operands)
+		return fail(failure, -EUSAGE, "%s does not expect '%s'; see 'mtectl --help'", verb->name,
+			    operands[verb->operands]);
+	if (verb->operands && !count)
+		return fail(failure, -EUSAGE, "%s needs %s; see 'mtectl --help'", verb->name,
+			    verb->operands == ANY_NUMBER ? "a command" : "the ID of a fault or bug");
+	return 0;
+}
+
+static int dispatch(int argc, char **argv, struct failure *failure)
+{
+	struct arguments arguments = { .setting = SETTING_DEFAULT, .legend = true };
+	__autofree char **operands = calloc(argc + 1, sizeof(*operands));
+	const struct verb *verb = NULL;
+	int given = 0, count = 0, option, err = 0;
+
+	if (!operands)
+		return fail(failure, -ENOMEM, "%m");
+	/* What follows the command of "run" is that command's, with or without "--". */
+	while (!err && !(count && verb->operands == ANY_NUMBER) &&
+	       (option = getopt_long(argc, argv, "-:h", options, NULL)) != -1) {
+		if (option == 'h' || option == 'V') {
+			fputs(option == 'h' ? help : "mtectl " VERSION "\n", stdout);
+			return 0;
+		}
+		if (option == '?' || option == ':')
+			return fail(failure, -EUSAGE, "%s '%s'; see 'mtectl --help'",
+				    option == '?' ? "unknown option" : "a value must follow", argv[optind - 1]);
+
+		if (option != 1) {
+			given |= option;
+			err = take_option(option, &arguments, failure);
+		} else if (verb) {
+			operands[count++] = optarg;
+		} else {
+			verb = find_verb(optarg);
+			if (!verb)
+				return fail(failure, -EUSAGE, "unknown command '%s'; see 'mtectl --help'", optarg);
+		}
+	}
+	while (optind < argc)
+		operands[count++] = argv[optind++];
+
+	verb = verb ?: &verbs[0];
+	arguments.operands = operands;
+	if (!err)
+		err = check_usage(verb, given, operands, failure);
+	return err ?: verb->run(&arguments, failure);
+}
+
+int main(int argc, char **argv)
+{
+	__autofree char *message = NULL;
+	struct failure failure;
+	int err;
+
+	setlocale(LC_CTYPE, "");
+	err = dispatch(argc, argv, &failure);
+	if (!err && (fflush(stdout) || ferror(stdout)))
+		err = fail(&failure, -errno, "cannot write the output: %m");
+	if (!err)
+		return EXIT_SUCCESS;
+
+	fflush(stdout);
+	message = text_for_terminal(failure.text);
+	fprintf(stderr, "mtectl: %s\n", message ?: "out of memory");
+	return err == -EUSAGE ? 2 : EXIT_FAILURE;
+}

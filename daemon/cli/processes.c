@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* enable, disable and status. */
+#include "cleanup.h"
+#include "client.h"
+#include "listing.h"
+#include "text.h"
+
+static struct cell cell_state(sd_json_variant *status, const char *field)
+{
+	if (!json_boolean(status, "protected"))
+		return cell_printf("not protected: %s", json_string(status, "reason"));
+	return cell_printf("%s", json_boolean(status, "audit") ? "auditing" : "protected");
+}
+
+static struct cell cell_tagged(sd_json_variant *status, const char *field)
+{
+	double tagged = (double)json_integer(status, "tagged_bytes") / (1 << 20);
+	double all = (double)json_integer(status, "anonymous_bytes") / (1 << 20);
+
+	return cell_printf("%.1f of %.1f MiB (%.0f%%)", tagged, all, all > 0 ? tagged * 100 / all : 0);
+}
+
+static int change(const char *method, const struct arguments *arguments,
+		  const struct setting *setting, struct failure *failure)
+{
+	__autojson sd_json_variant *parameters = NULL, *reply = NULL;
+	sd_json_variant *status;
+	int err;
+
+	if (!arguments->pid)
+		return fail(failure, -EUSAGE, "which process? Give --pid N");
+	err = sd_json_buildo(&parameters, SD_JSON_BUILD_PAIR_INTEGER("pid", arguments->pid));
+	if (err >= 0 && setting)
+		err = sd_json_variant_merge_objectbo(&parameters,
+						     SD_JSON_BUILD_PAIR_STRING("mode", mode_name(setting->mode)),
+						     SD_JSON_BUILD_PAIR_BOOLEAN("audit", setting->audit),
+						     SD_JSON_BUILD_PAIR_BOOLEAN("stacks", setting->stacks));
+	if (err < 0)
+		return fail(failure, err, "%m");
+	err = client_call(method, parameters, &reply, failure);
+	if (err)
+		return err;
+
+	status = sd_json_variant_by_key(reply, "status");
+	if (arguments->json)
+		print_json_line(status);
+	else if (json_boolean(status, "protected"))
+		print_line("%s (pid %" PRIi64 ") is %s in %s mode.", json_string(status, "exe") ?: "The process",
+			   arguments->pid, cell_state(status, NULL).text, json_string(status, "mode"));
+	else
+		print_line("%s (pid %" PRIi64 ") is %s.", json_string(status, "exe") ?: "The process",
+			   arguments->pid, cell_state(status, NULL).text);
+	return 0;
+}
+
+int verb_enable(const struct arguments *arguments, struct failure *failure)
+{
+	return change("Enable", arguments, &arguments->setting, failure);
+}
+
+int verb_disable(const struct arguments *arguments, struct failure *failure)
+{
+	return change("Disable", arguments, NULL, failure);
+}
+
+int verb_status(const struct arguments *arguments, struct failure *failure)
+{
+	static const struct column columns[] = {
+		{ "PID", "pid", .right = true },
+		{ "EXE", .field = "exe" },
+		{ "UNIT", .field = "unit" },
+		{ "MODE", .field = "mode" },
+		{ "TAGGED", .format = cell_tagged, .right = true },
+		{ "STATE", .format = cell_state },
+		{},
+	};
+	__cleanup(listing_free) struct listing listing = { columns, .arguments = arguments };
+	__autojson sd_json_variant *parameters = NULL, *reply = NULL;
+	int err;
+
+	if (arguments->pid && sd_json_buildo(&parameters, SD_JSON_BUILD_PAIR_INTEGER("pid", arguments->pid)) < 0)
+		return fail(failure, -ENOMEM, "%m");
+	err = client_call("ListProcesses", parameters, &reply, failure);
+	if (!err)
+		err = listing_add(&listing, sd_json_variant_by_key(reply, "processes"), failure);
+	if (!err)
+		listing_print(&listing, "No process is protected. Try 'mtectl enable --pid N'.");
+	return err;
+}

@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#ifndef DAEMON_CPU_H
+#define DAEMON_CPU_H
+
+#include "module.h"
+
+/* A bit for each enum mtectl_check that works. */
+unsigned int cpu_probe_modes(void);
+
+#endif

@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#ifndef DAEMON_DIAGNOSE_H
+#define DAEMON_DIAGNOSE_H
+
+#include "remote_heap.h"
+#include "uapi/mtectl.h"
+
+enum cause {
+	CAUSE_UNKNOWN,
+	CAUSE_USE_AFTER_FREE,
+	CAUSE_BUFFER_OVERFLOW,
+	CAUSE_BUFFER_UNDERFLOW,
+	CAUSE_DOUBLE_FREE,
+	CAUSE_INVALID_FREE,
+	CAUSE_STRIPPED_TAG,
+	CAUSE_COUNT,
+};
+
+/* Return addresses, ending early with 0. */
+struct trace {
+	uint64_t frames[STACK_DEPTH];
+};
+
+struct diagnosis {
+	uint32_t cause;
+	uint8_t found_by_heap; /* when the block was freed, not at an access */
+	uint8_t uncertain;     /* only the tag speaks for this cause */
+	uint64_t address;
+	uint64_t block;	     /* 0 if none is known */
+	uint64_t block_size; /* 0 if it is no longer known */
+	struct trace allocated, freed;
+};
+
+const char *cause_name(uint32_t cause);
+
+/* Everything that it reads from @target may be corrupt. */
+void diagnose(const struct target *target, const struct heap_control *heap,
+	      const struct mtectl_fault *fault, struct diagnosis *diagnosis);
+
+#endif

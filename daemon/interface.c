@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The varlink interface, as "varlinkctl introspect" shows it. */
+#include "interface.h"
+
+#define NOTE SD_VARLINK_FIELD_COMMENT
+#define FIELD(name, type, flags) SD_VARLINK_DEFINE_FIELD(name, SD_VARLINK_##type, flags)
+#define INPUT(name, type, flags) SD_VARLINK_DEFINE_INPUT(name, SD_VARLINK_##type, flags)
+#define OUTPUT(name, type, flags) SD_VARLINK_DEFINE_OUTPUT(name, SD_VARLINK_##type, flags)
+#define OPTIONAL SD_VARLINK_NULLABLE
+#define ARRAY SD_VARLINK_ARRAY
+
+/* clang-format off */
+#define QUERY_INPUTS \
+	NOTE("Microseconds since the epoch"), INPUT(since, INT, OPTIONAL), \
+	INPUT(until, INT, OPTIONAL), INPUT(pid, INT, OPTIONAL), \
+	INPUT(unit, STRING, OPTIONAL), INPUT(bug, STRING, OPTIONAL)
+
+#define BACKLOG_OUTPUTS \
+	NOTE("Faults that have happened and are not stored yet"), OUTPUT(pending, INT, 0), \
+	NOTE("Faults that will never be stored"), OUTPUT(dropped, INT, 0)
+
+static SD_VARLINK_DEFINE_STRUCT_TYPE(Status,
+	FIELD(pid, INT, 0),
+	FIELD(exe, STRING, OPTIONAL),
+	FIELD(unit, STRING, OPTIONAL),
+	NOTE("off, sync, async, asymm, or mixed if the threads differ"),
+	FIELD(mode, STRING, 0),
+	FIELD(audit, BOOL, 0),
+	NOTE("Every thread checks tags, and new blocks get them"),
+	FIELD(protected, BOOL, 0),
+	NOTE("Why it is not protected"),
+	FIELD(reason, STRING, OPTIONAL),
+	NOTE("Who tags: mtectl, own or none"),
+	FIELD(heap, STRING, 0),
+	FIELD(stacks, BOOL, 0),
+	FIELD(threads, INT, 0),
+	NOTE("Anonymous memory in use, and the part of it that can have tags"),
+	FIELD(anonymous_bytes, INT, OPTIONAL),
+	FIELD(tagged_bytes, INT, OPTIONAL));
+
+static SD_VARLINK_DEFINE_METHOD(Enable,
+	INPUT(pid, INT, 0),
+	NOTE("sync (the default), async, asymm or off"),
+	INPUT(mode, STRING, OPTIONAL),
+	INPUT(audit, BOOL, OPTIONAL),
+	NOTE("True by default"),
+	INPUT(stacks, BOOL, OPTIONAL),
+	SD_VARLINK_DEFINE_OUTPUT_BY_TYPE(status, Status, 0));
+
+static SD_VARLINK_DEFINE_METHOD(Disable,
+	INPUT(pid, INT, 0),
+	SD_VARLINK_DEFINE_OUTPUT_BY_TYPE(status, Status, 0));
+
+static SD_VARLINK_DEFINE_METHOD(ListProcesses,
+	NOTE("Without it, every process that uses tags"),
+	INPUT(pid, INT, OPTIONAL),
+	SD_VARLINK_DEFINE_OUTPUT_BY_TYPE(processes, Status, ARRAY));
+
+static SD_VARLINK_DEFINE_METHOD(ListFaults,
+	QUERY_INPUTS,
+	INPUT(id, INT, OPTIONAL),
+	NOTE("The last id of the previous page"),
+	INPUT(after, INT, OPTIONAL),
+	NOTE("One page, in order of id, each as from 'mtectl faults --json'"),
+	OUTPUT(faults, OBJECT, ARRAY),
+	BACKLOG_OUTPUTS);
+
+static SD_VARLINK_DEFINE_METHOD(ListBugs,
+	QUERY_INPUTS,
+	NOTE("Each as from 'mtectl bugs --json'"),
+	OUTPUT(bugs, OBJECT, ARRAY),
+	BACKLOG_OUTPUTS);
+
+static SD_VARLINK_DEFINE_METHOD(Describe,
+	OUTPUT(version, STRING, 0),
+	NOTE("Why no process can be protected on this host"),
+	OUTPUT(problem, STRING, OPTIONAL),
+	NOTE("The modes that caught a real fault"),
+	OUTPUT(modes, STRING, ARRAY),
+	BACKLOG_OUTPUTS);
+
+static SD_VARLINK_DEFINE_ERROR(NoSuchProcess, FIELD(message, STRING, 0));
+static SD_VARLINK_DEFINE_ERROR(HostUnable, FIELD(message, STRING, 0));
+static SD_VARLINK_DEFINE_ERROR(Failed, FIELD(message, STRING, 0));
+
+SD_VARLINK_DEFINE_INTERFACE(io_mtectl, INTERFACE,
+	SD_VARLINK_INTERFACE_COMMENT("Memory tagging for running processes. Only root may change "
+				     "anything; other users see their own processes."),
+	&vl_type_Status,
+	SD_VARLINK_SYMBOL_COMMENT("Protects a process, or changes how. A failure changes nothing."),
+	&vl_method_Enable,
+	&vl_method_Disable,
+	&vl_method_ListProcesses,
+	&vl_method_ListFaults,
+	&vl_method_ListBugs,
+	&vl_method_Describe,
+	&vl_error_NoSuchProcess,
+	&vl_error_HostUnable,
+	&vl_error_Failed);
+/* clang-format on */

@@ -1,0 +1,46 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+cc = meson.get_compiler('c')
+libsystemd = dependency('libsystemd', version: '>= 257')
+libelf = dependency('libelf')
+
+daemon_settings = declare_dependency(
+  include_directories: include_directories('.', '../bpf', '../module', '../libmtectl',
+                                           '../libmtectl/include'),
+  compile_args: [
+    '-DVERSION="@0@"'.format(meson.project_version()),
+    '-DLIBDIR="@0@"'.format(get_option('prefix') / get_option('libdir')),
+    '-DPRIVATE_LIBDIR="@0@"'.format(private_libdir),
+    '-DSTATE_DIRECTORY="@0@"'.format(state_directory),
+    # Messages are cut to fit on purpose.
+    '-Wno-format-truncation',
+  ],
+  dependencies: [libsystemd, libelf])
+
+# What the command needs too. It builds on any architecture.
+shared = declare_dependency(dependencies: daemon_settings, link_with: static_library('shared',
+  'elf_file.c', 'host.c', 'setting.c', 'text.c', 'timestamp.c', dependencies: daemon_settings))
+
+executable('mtectl',
+  'cli/client.c', 'cli/doctor.c', 'cli/faults.c', 'cli/listing.c', 'cli/mtectl.c',
+  'cli/processes.c', 'cli/render.c', 'cli/run.c',
+  dependencies: [shared, dependency('smartcols')], install: true)
+
+if not on_arm64
+  subdir_done()
+endif
+
+syscall_names = custom_target(output: 'syscall_names.h', capture: true,
+  command: [find_program('list-syscalls'), cc.cmd_array()])
+
+daemon_libraries = [shared, dependency('libbpf', version: '>= 1.5'), dependency('libnl-genl-3.0'),
+                    dependency('libdw'), dependency('sqlite3'), cc.find_library('iberty')]
+
+daemon = declare_dependency(dependencies: daemon_libraries, link_with: static_library('daemon',
+  'attach.c', 'cpu.c', 'daemon.c', 'diagnose.c', 'fingerprint.c', 'heap_image.c', 'intake.c',
+  'interface.c', 'maps.c', 'module.c', 'process.c', 'protect.c', 'record_names.c', 'remote_heap.c',
+  'report.c', 'sandbox.c', 'seccomp.c', 'service.c', 'status.c', 'store.c', 'survey.c', 'symbols.c',
+  'syscall_name.c', 'target.c', 'veneer.c', 'worker.c', bpf_skeletons, syscall_names,
+  dependencies: daemon_libraries))
+
+executable('mtectld', 'mtectld.c', dependencies: daemon, install: true,
+           install_dir: get_option('sbindir'))

@@ -1,0 +1,65 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <signal.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "cleanup.h"
+#include "service.h"
+
+static int start_loop(sd_event **event)
+{
+	int err = sd_event_default(event);
+
+	if (err >= 0)
+		err = sd_event_set_signal_exit(*event, true);
+	return err < 0 ? err : sd_event_set_watchdog(*event, true);
+}
+
+static int serve(struct failure *failure)
+{
+	__cleanup(daemon_close) struct daemon daemon = {};
+	__cleanup(sd_varlink_server_unrefp) sd_varlink_server *server = NULL;
+	int err = start_loop(&daemon.event);
+
+	if (err < 0)
+		return fail(failure, err, "cannot make the event loop: %m");
+	if (mkdir(STATE_DIRECTORY, 0700) && errno != EEXIST)
+		return fail(failure, -errno, "cannot make %s: %m; run mtectld as root", STATE_DIRECTORY);
+	err = store_open(STATE_DIRECTORY "/faults.db", &daemon.store, failure);
+	if (err)
+		return err;
+	err = service_start(&daemon, &server);
+	if (err)
+		return fail(failure, err, "cannot open the control socket: %m");
+
+	/* Stored faults can be read, and the reason given, even where nothing can be protected. */
+	err = daemon_ready(&daemon, failure);
+	if (err)
+		log_error(err, "Not protecting anything yet: %s", failure->text);
+
+	sd_notify(false, "READY=1");
+	err = sd_event_loop(daemon.event);
+	sd_notify(false, "STOPPING=1");
+	return err < 0 ? fail(failure, err, "the event loop failed: %m") : 0;
+}
+
+int main(int argc, char **argv)
+{
+	struct failure failure;
+	int err;
+
+	if (argc == 2 && !strcmp(argv[1], "--version")) {
+		puts("mtectld " VERSION);
+		return EXIT_SUCCESS;
+	}
+	if (argc > 1) {
+		fputs("mtectld takes no arguments; start it with 'systemctl start mtectld'\n", stderr);
+		return 2;
+	}
+
+	signal(SIGPIPE, SIG_IGN);
+	err = serve(&failure);
+	if (err)
+		log_error(err, "%s", failure.text);
+	return err ? EXIT_FAILURE : EXIT_SUCCESS;
+}

@@ -1,0 +1,114 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <dirent.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdbool.h>
+#include <string.h>
+#include <sys/pidfd.h>
+#include <sys/stat.h>
+
+#include "cleanup.h"
+#include "process.h"
+
+DEFINE_CLEANUP(DIR *, closedir)
+
+static int open_proc(const char *id)
+{
+	char path[sizeof("/proc/") + NAME_MAX];
+
+	snprintf(path, sizeof(path), "/proc/%s", id);
+	return open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+}
+
+static bool has_memory(int dir)
+{
+	char byte;
+
+	return readlinkat(dir, "exe", &byte, 1) > 0 || errno != ENOENT;
+}
+
+/* A main thread that has exited leaves a directory that shows no memory. */
+static void prefer_live_thread(struct process *process)
+{
+	int tasks = has_memory(process->dir) ? -1 : openat(process->dir, "task", O_RDONLY | O_CLOEXEC);
+	__cleanup(closedirp) DIR *threads = tasks < 0 ? NULL : fdopendir(tasks);
+	struct dirent *entry;
+
+	while (threads && (entry = readdir(threads))) {
+		__autoclose int dir = entry->d_name[0] == '.' ? -1 : open_proc(entry->d_name);
+
+		if (dir >= 0 && has_memory(dir) && !faccessat(tasks, entry->d_name, F_OK, 0)) {
+			dup3(dir, process->dir, O_CLOEXEC);
+			return;
+		}
+	}
+}
+
+int process_open(pid_t pid, struct process *process, struct failure *failure)
+{
+	__cleanup(process_close) struct process opened = PROCESS_NONE;
+	struct stat status;
+	char id[16];
+
+	opened.pid = pid;
+	opened.pidfd = pidfd_open(pid, 0);
+	if (opened.pidfd < 0 && pid > 0 && (errno == EINVAL || errno == ENOENT))
+		return fail(failure, -ESRCH, "%d is a thread; give the pid of its process", pid);
+	if (opened.pidfd < 0 && errno != ESRCH && errno != EINVAL)
+		return fail(failure, -errno, "cannot open process %d: %m", pid);
+
+	snprintf(id, sizeof(id), "%d", pid);
+	opened.dir = open_proc(id);
+	/* Still there now, so the directory was its own. */
+	if (opened.dir < 0 || fstat(opened.pidfd, &status) ||
+	    (pidfd_send_signal(opened.pidfd, 0, NULL, 0) && errno == ESRCH))
+		return fail(failure, -ESRCH, "there is no process %d; check the pid", pid);
+	opened.inode = status.st_ino;
+	prefer_live_thread(&opened);
+
+	*process = opened;
+	opened = PROCESS_NONE;
+	return 0;
+}
+
+void process_close(struct process *process)
+{
+	closep(&process->pidfd);
+	closep(&process->dir);
+}
+
+FILE *process_fopen(const struct process *process, const char *name)
+{
+	int fd = openat(process->dir, name, O_RDONLY | O_CLOEXEC);
+	FILE *file = fd < 0 ? NULL : fdopen(fd, "r");
+
+	if (!file)
+		closep(&fd);
+	return file;
+}
+
+char *process_exe(const struct process *process)
+{
+	char path[PATH_MAX];
+	ssize_t length = readlinkat(process->dir, "exe", path, sizeof(path));
+
+	return length > 0 ? strndup(path, length) : NULL;
+}
+
+uid_t process_owner(const struct process *process)
+{
+	struct stat status;
+
+	return fstatat(process->dir, "mem", &status, 0) ? 0 : status.st_uid;
+}
+
+uint64_t process_auxv(const struct process *process, uint64_t type)
+{
+	__cleanup(fclosep) FILE *file = process_fopen(process, "auxv");
+	uint64_t entry[2];
+
+	while (file && fread(entry, sizeof(entry), 1, file) == 1)
+		if (entry[0] == type)
+			return entry[1];
+	return 0;
+}

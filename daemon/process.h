@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#ifndef DAEMON_PROCESS_H
+#define DAEMON_PROCESS_H
+
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "failure.h"
+
+/* A handle that stays with one process, whoever gets its pid later. */
+struct process {
+	pid_t pid;
+	uint64_t inode; /* of the pidfd */
+	int pidfd;
+	int dir; /* in /proc, of a thread that is alive */
+};
+
+#define PROCESS_NONE ((struct process){ .pidfd = -1, .dir = -1 })
+
+int process_open(pid_t pid, struct process *process, struct failure *failure);
+void process_close(struct process *process);
+
+FILE *process_fopen(const struct process *process, const char *name);
+char *process_exe(const struct process *process);
+/* Its user, or root if that user may not debug it. */
+uid_t process_owner(const struct process *process);
+uint64_t process_auxv(const struct process *process, uint64_t type);
+
+#endif

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#ifndef DAEMON_REPORT_H
+#define DAEMON_REPORT_H
+
+#include <systemd/sd-json.h>
+
+#include "diagnose.h"
+#include "records.h"
+
+#define REPORT_STACKS_MAX (1 << 20)
+
+/* All that is known of a fault before its stacks are symbolised. */
+struct evidence {
+	struct fault_record record;
+	struct diagnosis diagnosis;
+	int64_t time;
+};
+
+/* A worker_fn: takes the evidence, and leaves the stacks as JSON text. */
+void report_symbolise(const struct target *target, const void *evidence, void *text);
+/* The stacks with build ids and offsets only, for when the worker has failed. */
+int report_bare_stacks(const struct evidence *evidence, sd_json_variant **stacks);
+int report_build(const struct evidence *evidence, sd_json_variant *stacks, sd_json_variant **report);
+
+#endif

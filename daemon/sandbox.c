@@ -1,0 +1,59 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <bpf/bpf.h>
+#include <string.h>
+
+#include "cleanup.h"
+#include "records.h"
+#include "sandbox.h"
+#include "seccomp.h"
+
+#include "filters.skel.h"
+
+DEFINE_CLEANUP(struct bpf_link *, bpf_link__destroy)
+
+static int read_filters(const struct process *process, const struct filter_dump **dump)
+{
+	/* Loading takes far longer than running, so it is done once. */
+	static struct filters_bpf *program;
+	union bpf_iter_link_info link_info = { .task.pid_fd = process->pidfd };
+	LIBBPF_OPTS(bpf_iter_attach_opts, options, .link_info = &link_info,
+		    .link_info_len = sizeof(link_info));
+	__cleanup(bpf_link__destroyp) struct bpf_link *link = NULL;
+	__autoclose int iterator = -1;
+	char nothing;
+
+	if (!program)
+		program = filters_bpf__open_and_load();
+	if (!program)
+		return -errno;
+	memset(&program->bss->dump, 0, offsetof(struct filter_dump, lengths));
+
+	link = bpf_program__attach_iter(program->progs.dump_filters, &options);
+	if (link)
+		iterator = bpf_iter_create(bpf_link__fd(link));
+	if (iterator < 0 || read(iterator, &nothing, 1) < 0)
+		return -errno;
+	*dump = &program->bss->dump;
+	return (*dump)->incomplete ? -E2BIG : 0;
+}
+
+int sandbox_check(const struct process *process, struct failure *failure)
+{
+	const struct filter_dump *dump = NULL;
+	const struct sock_filter *code;
+	const char *obstacle;
+	int err = read_filters(process, &dump);
+
+	if (err || !dump)
+		return fail(failure, err, "cannot read the seccomp filters of process %d: %m; "
+			    "start it with 'mtectl run' instead", process->pid);
+
+	obstacle = dump->strict ? "mmap" : NULL;
+	code = dump->code;
+	for (size_t i = 0; i < dump->count && !obstacle; code += dump->lengths[i++])
+		obstacle = seccomp_find_obstacle(code, dump->lengths[i]);
+	if (obstacle)
+		return fail(failure, -EPERM, "the seccomp filter of process %d forbids %s(), which the "
+			    "heap needs; allow it and restart the process", process->pid, obstacle);
+	return 0;
+}

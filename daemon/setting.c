@@ -1,0 +1,29 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <errno.h>
+#include <strings.h>
+
+#include "cleanup.h"
+#include "setting.h"
+
+static const char *const names[] = {
+	[MTECTL_CHECK_OFF] = "off",
+	[MTECTL_CHECK_SYNC] = "sync",
+	[MTECTL_CHECK_ASYNC] = "async",
+	[MTECTL_CHECK_ASYMM] = "asymm",
+};
+
+const char *mode_name(enum mtectl_check mode)
+{
+	return names[mode % ARRAY_SIZE(names)];
+}
+
+int mode_parse(const char *name, enum mtectl_check *mode)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		if (!strcasecmp(name, names[i])) {
+			*mode = i;
+			return 0;
+		}
+	}
+	return -EINVAL;
+}

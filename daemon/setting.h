@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#ifndef DAEMON_SETTING_H
+#define DAEMON_SETTING_H
+
+#include <stdbool.h>
+
+#include "uapi/mtectl.h"
+
+/* What an operator asks for. */
+struct setting {
+	enum mtectl_check mode;
+	bool audit;
+	bool stacks;
+};
+
+#define SETTING_DEFAULT ((struct setting){ .mode = MTECTL_CHECK_SYNC, .stacks = true })
+
+const char *mode_name(enum mtectl_check mode);
+int mode_parse(const char *name, enum mtectl_check *mode);
+
+#endif

@@ -1,0 +1,90 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <dirent.h>
+#include <systemd/sd-login.h>
+
+#include "cleanup.h"
+#include "heap/layout.h"
+#include "maps.h"
+#include "protect.h"
+#include "status.h"
+#include "text.h"
+
+DEFINE_CLEANUP(DIR *, closedir)
+
+static const char *const heap_names[] = {
+	[HEAP_KIND_NONE] = "none",
+	[HEAP_KIND_OWN] = "own",
+	[HEAP_KIND_OURS] = "mtectl",
+	[HEAP_KIND_OTHER_VERSION] = "mtectl",
+};
+
+int status_describe(struct module *module, const struct process *process, bool measure,
+		    sd_json_variant **status, struct failure *failure)
+{
+	__cleanup(fclosep) FILE *smaps = measure ? process_fopen(process, "smaps") : NULL;
+	__autofree char *exe = process_exe(process), *unit = NULL;
+	struct memory_use use = smaps ? smaps_sum(smaps) : (struct memory_use){};
+	struct protection protection;
+	const char *gap;
+	int err;
+
+	err = protection_read(module, process, &protection, failure);
+	if (err)
+		return err;
+	gap = protection_gap(&protection);
+	sd_pidfd_get_unit(process->pidfd, &unit);
+
+	err = sd_json_buildo(
+		status, SD_JSON_BUILD_PAIR_INTEGER("pid", process->pid), JSON_PAIR_TEXT("exe", exe),
+		JSON_PAIR_TEXT("unit", unit),
+		SD_JSON_BUILD_PAIR_STRING("mode", protection.state.flags & MTECTL_STATE_MIXED ?
+							  "mixed" :
+							  mode_name(protection.state.mode)),
+		SD_JSON_BUILD_PAIR_BOOLEAN("audit", !!(protection.state.flags & MTECTL_STATE_AUDIT)),
+		SD_JSON_BUILD_PAIR_BOOLEAN("protected", !gap), JSON_PAIR_TEXT("reason", gap),
+		SD_JSON_BUILD_PAIR_STRING("heap", heap_names[protection.heap]),
+		SD_JSON_BUILD_PAIR_BOOLEAN("stacks", !!(protection.heap_options & HEAP_STACKS)),
+		SD_JSON_BUILD_PAIR_INTEGER("threads", protection.state.threads),
+		SD_JSON_BUILD_PAIR_CONDITION(!!smaps, "tagged_bytes", SD_JSON_BUILD_UNSIGNED(use.tagged)),
+		SD_JSON_BUILD_PAIR_CONDITION(!!smaps, "anonymous_bytes",
+					     SD_JSON_BUILD_UNSIGNED(use.anonymous)));
+	return err < 0 ? fail(failure, err, "cannot describe process %d: %m", process->pid) : 0;
+}
+
+/* Processes that exit meanwhile, and kernel threads, are left out. */
+static int list_one(struct module *module, pid_t pid, uid_t viewer, sd_json_variant **list)
+{
+	__cleanup(process_close) struct process process = PROCESS_NONE;
+	__autojson sd_json_variant *status = NULL;
+	struct mtectl_state state;
+	struct failure ignored;
+
+	if (process_open(pid, &process, &ignored) || (viewer && process_owner(&process) != viewer) ||
+	    module_get(module, &process, &state, &ignored))
+		return 0;
+	if (state.mode == MTECTL_CHECK_OFF &&
+	    !(state.flags & (MTECTL_STATE_TAGGED_ADDR | MTECTL_STATE_MIXED)))
+		return 0;
+	if (status_describe(module, &process, true, &status, &ignored))
+		return 0;
+	return sd_json_variant_append_array(list, status);
+}
+
+int status_list(struct module *module, uid_t viewer, sd_json_variant **list)
+{
+	__cleanup(closedirp) DIR *proc = opendir("/proc");
+	__autojson sd_json_variant *found = NULL;
+	int err = proc ? sd_json_variant_new_array(&found, NULL, 0) : -errno;
+	struct dirent *entry;
+
+	while (proc && err >= 0 && (entry = readdir(proc))) {
+		pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+
+		if (pid > 0)
+			err = list_one(module, pid, viewer, &found);
+	}
+	if (err < 0)
+		return err;
+	*list = TAKE(found);
+	return 0;
+}

@@ -1,0 +1,168 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Resolves malloc() as the process's dynamic linker did: the first object that has it wins. */
+#include <fcntl.h>
+#include <link.h>
+#include <string.h>
+
+#include "elf_file.h"
+#include "survey.h"
+#include "worker.h"
+
+#define MAX_LINK_MAP 4096
+#define NAME_OF(name) #name,
+#define IN_ALLOCATOR(name) HEAP_IN_ALLOCATOR,
+#define IN_LIBC(name) HEAP_IN_LIBC,
+
+const char *const hook_names[HEAP_HOOK_COUNT] = { HEAP_HOOKS(NAME_OF, NAME_OF) };
+static const enum heap_provider providers[HEAP_HOOK_COUNT] = { HEAP_HOOKS(IN_ALLOCATOR, IN_LIBC) };
+
+struct library {
+	const char *path;
+	uint64_t bias;
+	bool is_program;
+	bool is_glibc;
+	GElf_Sym symbols[HEAP_HOOK_COUNT];
+};
+
+static uint64_t find_export(const struct object *object, const char *name)
+{
+	__cleanup(elf_endp) Elf *elf = object ? elf_file_open(object->fd) : NULL;
+	GElf_Sym symbol;
+
+	elf_file_find_exports(elf, &name, 1, &symbol);
+	return symbol.st_value;
+}
+
+static void read_library(const struct object *object, uint64_t bias, struct library *library)
+{
+	__cleanup(elf_endp) Elf *elf = elf_file_open(object->fd);
+
+	library->path = object->code->name;
+	library->bias = bias;
+	elf_file_find_exports(elf, hook_names, HEAP_HOOK_COUNT, library->symbols);
+	library->is_glibc = library->symbols[HOOK_malloc].st_value &&
+			    find_export(object, "gnu_get_libc_version");
+}
+
+static bool defines(const struct library *library, enum heap_hook hook)
+{
+	return library->symbols[hook].st_value;
+}
+
+static bool allocates(const struct library *library)
+{
+	return defines(library, HOOK_malloc) || defines(library, HOOK_free) ||
+	       defines(library, HOOK_calloc) || defines(library, HOOK_realloc);
+}
+
+static int find_libraries(const struct target *target, uint64_t linker, struct library *allocator,
+			  struct library *libc, struct failure *failure)
+{
+	uint64_t debug_offset = find_export(target_object_at(target, linker), "_r_debug");
+	struct link_map entry;
+	struct r_debug debug;
+
+	if (!debug_offset || !target_read(target, linker + debug_offset, &debug, sizeof(debug)))
+		return fail(failure, -ENOEXEC, "it does not use glibc; only glibc programs can be protected");
+
+	entry.l_next = debug.r_map;
+	for (size_t i = 0; i < MAX_LINK_MAP && entry.l_next; i++) {
+		const struct object *object;
+
+		if (!target_read(target, (uint64_t)entry.l_next, &entry, sizeof(entry)))
+			break;
+		object = target_object_at(target, (uint64_t)entry.l_ld);
+		if (!object && maps_find(&target->maps, (uint64_t)entry.l_ld) ==
+				       maps_find_named(&target->maps, "[vdso]"))
+			continue;
+		/* Any library that cannot be read might be the allocator. */
+		if (!object)
+			break;
+
+		read_library(object, entry.l_addr, libc);
+		libc->is_program = i == 0;
+		if (!allocator->path && allocates(libc))
+			*allocator = *libc;
+		if (libc->is_glibc)
+			return 0;
+	}
+	return fail(failure, -EAGAIN, "its libraries cannot be listed; if it is just starting, try again");
+}
+
+/* Code that is linked with an allocator can reach its insides without passing our patches. */
+static int check_allocator(const struct library *allocator, const struct library *libc,
+			   struct failure *failure)
+{
+	bool is_jemalloc = defines(allocator, HOOK_mallocx) && defines(allocator, HOOK_mallctl);
+
+	if (allocator->is_program)
+		return fail(failure, -ENOEXEC, "it has an allocator built in; link it with glibc's "
+			    "malloc or a shared jemalloc");
+	if (!(allocator->is_glibc || is_jemalloc) || !defines(allocator, HOOK_malloc) ||
+	    !defines(allocator, HOOK_free) || !defines(allocator, HOOK_posix_memalign) ||
+	    !defines(allocator, HOOK_malloc_usable_size))
+		return fail(failure, -ENOEXEC, "its allocator, %.200s, is neither glibc's nor jemalloc; "
+			    "start it with 'mtectl run' instead", allocator->path);
+	if (!defines(libc, HOOK__Fork))
+		return fail(failure, -ENOEXEC, "its glibc is older than 2.34; run it on a newer one");
+	return 0;
+}
+
+static int survey_target(const struct target *target, uint64_t linker, struct survey *survey)
+{
+	struct library libraries[2] = {};
+	int err;
+
+	err = find_libraries(target, linker, &libraries[HEAP_IN_ALLOCATOR], &libraries[HEAP_IN_LIBC],
+			     &survey->failure);
+	if (!err)
+		err = check_allocator(&libraries[HEAP_IN_ALLOCATOR], &libraries[HEAP_IN_LIBC],
+				      &survey->failure);
+
+	for (size_t hook = 0; hook < HEAP_HOOK_COUNT && !err; hook++) {
+		const struct library *library = &libraries[providers[hook]];
+		const GElf_Sym *symbol = &library->symbols[hook];
+		struct function_entry *function = &survey->functions[hook];
+
+		if (!defines(library, hook))
+			continue;
+		function->address = library->bias + symbol->st_value;
+		function->size = symbol->st_size;
+		if (GELF_ST_TYPE(symbol->st_info) != STT_FUNC ||
+		    !target_read(target, function->address, function->code, sizeof(function->code)))
+			err = fail(&survey->failure, -ENOEXEC, "its %s() is not a plain function; "
+				   "start it with 'mtectl run' instead", hook_names[hook]);
+	}
+	return err;
+}
+
+static void survey_in_worker(const struct target *target, const void *linker, void *result)
+{
+	struct survey *survey = result;
+
+	survey->err = survey_target(target, *(const uint64_t *)linker, survey);
+}
+
+int survey_process(const struct process *process, struct survey *survey, struct failure *failure)
+{
+	__cleanup(target_close) struct target target = TARGET_NONE;
+	uint64_t linker = process_auxv(process, AT_BASE);
+	int err;
+
+	if (!linker)
+		return fail(failure, -ENOEXEC, "cannot protect process %d: it is statically linked, or "
+			    "was started through ld.so; run a dynamically linked build directly",
+			    process->pid);
+
+	err = target_open(process, O_RDONLY, &target);
+	if (!err)
+		err = target_open_objects(&target, process);
+	if (!err)
+		err = worker_call(survey_in_worker, &target, &linker, survey, sizeof(*survey));
+	if (err)
+		return fail(failure, err, "cannot read the libraries of process %d: %m", process->pid);
+	if (survey->err)
+		return fail(failure, -ENOEXEC, "cannot protect process %d: %.400s", process->pid,
+			    survey->failure.text);
+	return 0;
+}

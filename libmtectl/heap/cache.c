@@ -1,0 +1,162 @@
+// SPDX-License-Identifier: MIT
+/* Thread caches: their sizes, and their traffic with the arenas. */
+#include "cache.h"
+#include "region.h"
+
+#define BULK_LIMIT (512UL << 10)
+
+static struct lock spares_lock;
+static struct cache *spares;
+static unsigned int caches_made;
+
+static size_t capacity_of(unsigned int size_class)
+{
+	size_t size = class_size(size_class);
+
+	if (size_class < EXACT_CLASSES)
+		return min_size(8192 / size + 8, 64);
+	return min_size(32768 / size + 1, 16);
+}
+
+static struct cache *make_cache(void)
+{
+	size_t slot_count = 0;
+	struct cache *cache;
+	struct slot *next;
+	unsigned int i;
+
+	for (i = 0; i < CLASSES; i++)
+		slot_count += 1 + capacity_of(i);
+	cache = region_take_struct(sizeof(*cache) + slot_count * sizeof(struct slot));
+	if (!cache)
+		return NULL;
+
+	next = cache->slots;
+	for (i = 0; i < CLASSES; i++) {
+		cache->bins[i].top = next + 1;
+		next += 1 + capacity_of(i);
+		cache->bins[i].limit = next;
+	}
+	return cache;
+}
+
+struct cache *cache_new(void)
+{
+	struct cache *cache;
+
+	if (!heap_start())
+		return NULL;
+
+	lock(&spares_lock);
+	cache = spares;
+	if (cache) {
+		spares = cache->next_spare;
+	} else {
+		cache = make_cache();
+		if (cache)
+			cache->arena = caches_made++ % ARENAS;
+	}
+	unlock(&spares_lock);
+	return cache;
+}
+
+/* Gives back all but the @keep most recently freed slots. */
+static void drain(struct cache *cache, unsigned int size_class, size_t keep)
+{
+	struct bin *bin = &cache->bins[size_class];
+	struct slot *bottom = (size_class ? bin[-1].limit : cache->slots) + 1;
+	size_t count = bin->top - bottom - keep, i;
+
+	arena_give(bottom, count, cache->stale);
+	for (i = 0; i < keep; i++)
+		bottom[i] = bottom[count + i];
+	bin->top -= count;
+	if (size_class >= EXACT_CLASSES)
+		cache->bulk -= count * class_size(size_class);
+}
+
+static void drain_from(struct cache *cache, unsigned int size_class)
+{
+	for (; size_class < CLASSES; size_class++)
+		if (cache->bins[size_class].top[-1].pointer)
+			drain(cache, size_class, 0);
+}
+
+void cache_flush(struct cache *cache)
+{
+	for (; cache; cache = cache->stale_twin)
+		drain_from(cache, 0);
+}
+
+void cache_delete(struct cache *cache)
+{
+	cache_flush(cache);
+	cache->window = (struct stack_window){ 0 };
+
+	lock(&spares_lock);
+	cache->next_spare = spares;
+	spares = cache;
+	unlock(&spares_lock);
+}
+
+static NOINLINE struct cache *stale_twin_of(struct cache *cache)
+{
+	if (!cache->stale_twin) {
+		cache->stale_twin = make_cache();
+		if (!cache->stale_twin)
+			return NULL;
+		cache->stale_twin->stale = true;
+		cache->stale_twin->arena = cache->arena;
+	}
+	return cache->stale_twin;
+}
+
+/* The pointer is 0 if there is no memory. */
+struct slot cache_take(struct cache *cache, unsigned int size_class, bool stale)
+{
+	struct slot slot = { 0 };
+	struct bin *bin;
+	size_t count;
+
+	if (stale && cache)
+		cache = stale_twin_of(cache);
+	if (!cache) {
+		arena_take(0, size_class, &slot, 1, stale);
+		return slot;
+	}
+
+	bin = &cache->bins[size_class];
+	count = 0;
+	if (!bin->top[-1].pointer) {
+		count = arena_take(cache->arena, size_class, bin->top,
+				   (capacity_of(size_class) + 1) / 2, stale);
+		bin->top += count;
+	}
+	if (bin_pop(bin, &slot) && size_class >= EXACT_CLASSES)
+		cache->bulk += (count - 1) * class_size(size_class);
+	return slot;
+}
+
+void cache_give(struct cache *cache, unsigned int size_class, struct slot slot, bool stale)
+{
+	if (stale && cache)
+		cache = stale_twin_of(cache);
+	if (!cache) {
+		arena_give(&slot, 1, stale);
+		return;
+	}
+
+	if (bin_is_full(&cache->bins[size_class]))
+		drain(cache, size_class, capacity_of(size_class) / 2);
+	if (size_class >= EXACT_CLASSES) {
+		if (cache->bulk > BULK_LIMIT)
+			drain_from(cache, EXACT_CLASSES);
+		cache->bulk += class_size(size_class);
+	}
+	bin_push(&cache->bins[size_class], slot);
+}
+
+void cache_locks(lock_fn apply)
+{
+	apply(&spares_lock);
+}

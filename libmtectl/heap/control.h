@@ -1,0 +1,70 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The heap's root. The same sources make two libraries: one that the dynamic
+ * linker preloads, and one without imports or relocations that the daemon maps
+ * into a running process. HEAP_ATTACHED tells them apart.
+ */
+#ifndef HEAP_CONTROL_H
+#define HEAP_CONTROL_H
+
+#include <mtectl/granule.h>
+
+#include "layout.h"
+#include "os.h"
+
+#define likely(condition) __builtin_expect(!!(condition), 1)
+#define unlikely(condition) __builtin_expect(!!(condition), 0)
+#define NOINLINE __attribute__((__noinline__))
+#define HIDDEN __attribute__((__visibility__("hidden")))
+
+extern struct heap_control heap HIDDEN;
+
+static inline uintptr_t align_up(uintptr_t value, uintptr_t alignment)
+{
+	return (value + alignment - 1) & -alignment;
+}
+
+static inline size_t min_size(size_t a, size_t b)
+{
+	return a < b ? a : b;
+}
+
+/* The daemon changes them at any moment, so read them once for each operation. */
+static inline uint32_t heap_options(void)
+{
+	return __atomic_load_n(&heap.mode.options, __ATOMIC_RELAXED);
+}
+
+/* The bounds only widen, and do so before a block there is handed out. */
+static inline bool heap_owns(const void *pointer)
+{
+	uintptr_t address = mtectl_address_of((uintptr_t)pointer);
+
+	return (address >= heap.low) & (address < heap.high);
+}
+
+static inline struct heap_unit *unit_at(uintptr_t pointer)
+{
+	return &heap.units[mtectl_address_of(pointer) >> HEAP_UNIT_SHIFT];
+}
+
+static inline uint32_t heap_random(uint64_t input)
+{
+	uint64_t mixed = (input ^ heap.seed) * 0x9e3779b97f4a7c15;
+
+	return (mixed ^ mixed >> 32) * 0xd6e8feb86659fd93 >> 32;
+}
+
+bool heap_start(void);
+void heap_veto(enum heap_veto veto);
+void heap_set_options(uint32_t options);
+
+/* Called for each of the heap's locks, in the order in which they nest. */
+typedef void (*lock_fn)(struct lock *lock);
+
+/* Each library's own. */
+bool flavour_before_start(void);
+void flavour_after_start(void);
+void control_locks(lock_fn apply);
+
+#endif

@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef HEAP_FORK_H
+#define HEAP_FORK_H
+
+#include <stdbool.h>
+
+void fork_prepare(void);
+void fork_parent(void);
+void fork_child(void);
+/* Whether this process came from fork() and has started no thread since. */
+bool fork_is_lone_child(void);
+
+#endif

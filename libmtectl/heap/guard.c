@@ -1,0 +1,67 @@
+// SPDX-License-Identifier: MIT
+/* Writes blocks' contents and tags. The attached heap cannot call libc for this. */
+#include "guard.h"
+
+typedef uint64_t any_granule __attribute__((__vector_size__(16), __aligned__(1), __may_alias__));
+
+void zero_and_tag(uintptr_t pointer, size_t size)
+{
+	mtectl_granules_fill(pointer, size, true);
+}
+
+void tag_only(uintptr_t pointer, size_t size)
+{
+	mtectl_granules_fill(pointer, size, false);
+}
+
+/* Slow: for the odd bytes at the end of a block. */
+void fill_bytes(uintptr_t pointer, size_t size, uint8_t value)
+{
+	while (size--)
+		((uint8_t *)pointer)[size] = value;
+}
+
+void copy_bytes(void *to, const void *from, size_t size)
+{
+	const any_granule *source = from;
+	any_granule *target = to;
+	size_t count, rest = size % MTECTL_GRANULE;
+
+	for (count = size / 128; count; count--, source += 8, target += 8)
+		__builtin_memcpy(target, source, 128);
+	for (count = size % 128 / MTECTL_GRANULE; count; count--)
+		*target++ = *source++;
+
+	if (size >= MTECTL_GRANULE)
+		((any_granule *)((char *)target + rest))[-1] =
+			((const any_granule *)((const char *)source + rest))[-1];
+	else
+		while (rest--)
+			((char *)to)[rest] = ((const char *)from)[rest];
+}
+
+/* @size is a multiple of 64. */
+bool is_zero(uintptr_t pointer, size_t size)
+{
+	const any_granule *next = (const any_granule *)pointer;
+
+	for (; size; size -= 64, next += 4) {
+		any_granule any = next[0] | next[1] | next[2] | next[3];
+
+		if (any[0] | any[1])
+			return false;
+	}
+	return true;
+}
+
+/* Zeroes and tags what a block gains, and moves its canary. Guards are the caller's. */
+void move_end(uintptr_t block, size_t old_size, size_t new_size)
+{
+	size_t old_end = granule_up(old_size), new_end = granule_up(new_size);
+
+	if (new_size > old_size) {
+		fill_bytes(block + old_size, old_end - old_size, 0);
+		zero_and_tag(block + old_end, new_end - old_end);
+	}
+	fill_bytes(block + new_size, new_end - new_size, HEAP_CANARY);
+}

@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The functions that the heap takes over, shared with the daemon.
+ *
+ * Attaching patches them in this order, so that whatever can be handed one of
+ * our blocks knows about them before anything hands one out.
+ */
+#ifndef HEAP_HOOKS_H
+#define HEAP_HOOKS_H
+
+/* Where the original is looked for. */
+enum heap_provider {
+	HEAP_IN_ALLOCATOR,
+	HEAP_IN_LIBC,
+};
+
+#define HEAP_DELETE_OPERATORS(X)                  \
+	X(_ZdlPv)                                 \
+	X(_ZdaPv)                                 \
+	X(_ZdlPvm)                                \
+	X(_ZdaPvm)                                \
+	X(_ZdlPvRKSt9nothrow_t)                   \
+	X(_ZdaPvRKSt9nothrow_t)                   \
+	X(_ZdlPvSt11align_val_t)                  \
+	X(_ZdaPvSt11align_val_t)                  \
+	X(_ZdlPvmSt11align_val_t)                 \
+	X(_ZdaPvmSt11align_val_t)                 \
+	X(_ZdlPvSt11align_val_tRKSt9nothrow_t)    \
+	X(_ZdaPvSt11align_val_tRKSt9nothrow_t)
+
+#define HEAP_NEW_OPERATORS(X) X(_Znwm) X(_Znam) X(_ZnwmRKSt9nothrow_t) X(_ZnamRKSt9nothrow_t)
+
+#define HEAP_ALIGNED_NEW_OPERATORS(X)         \
+	X(_ZnwmSt11align_val_t)               \
+	X(_ZnamSt11align_val_t)               \
+	X(_ZnwmSt11align_val_tRKSt9nothrow_t) \
+	X(_ZnamSt11align_val_tRKSt9nothrow_t)
+
+/* clang-format off */
+#define HEAP_HOOKS(ALLOCATOR, LIBC) \
+	LIBC(_Fork) LIBC(pthread_create) LIBC(__call_tls_dtors) LIBC(madvise) \
+	ALLOCATOR(free) ALLOCATOR(free_sized) ALLOCATOR(free_aligned_sized) \
+	ALLOCATOR(dallocx) ALLOCATOR(sdallocx) HEAP_DELETE_OPERATORS(ALLOCATOR) \
+	ALLOCATOR(malloc_usable_size) ALLOCATOR(sallocx) ALLOCATOR(nallocx) ALLOCATOR(xallocx) \
+	ALLOCATOR(mallctl) ALLOCATOR(malloc_trim) ALLOCATOR(mallinfo2) \
+	ALLOCATOR(realloc) ALLOCATOR(rallocx) \
+	ALLOCATOR(calloc) ALLOCATOR(mallocx) ALLOCATOR(memalign) ALLOCATOR(aligned_alloc) \
+	ALLOCATOR(posix_memalign) ALLOCATOR(valloc) ALLOCATOR(pvalloc) \
+	HEAP_NEW_OPERATORS(ALLOCATOR) HEAP_ALIGNED_NEW_OPERATORS(ALLOCATOR) \
+	ALLOCATOR(malloc)
+/* clang-format on */
+
+#define HEAP_HOOK_ID(name) HOOK_##name,
+
+enum heap_hook { HEAP_HOOKS(HEAP_HOOK_ID, HEAP_HOOK_ID) HEAP_HOOK_COUNT };
+
+#endif

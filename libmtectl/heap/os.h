@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * All of the heap's system calls. They bypass libc, which the attached heap is
+ * not linked to, and so leave errno alone. daemon/seccomp.c lists them too.
+ */
+#ifndef HEAP_OS_H
+#define HEAP_OS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum os_memory {
+	OS_METADATA,
+	OS_BLOCKS,
+};
+
+bool os_map(uintptr_t address, size_t size, enum os_memory kind);
+bool os_unmap(uintptr_t address, size_t size);
+bool os_can_commit(size_t size);
+bool os_discard(uintptr_t address, size_t size);
+bool os_seal(uintptr_t address, size_t size, bool sealed);
+bool os_populate(uintptr_t page);
+bool os_is_readable(uintptr_t pointer);
+bool os_stop_checks(void);
+int os_thread_id(void);
+bool os_is_main_thread(void);
+void os_print(const char *text, size_t size);
+
+static inline uintptr_t thread_pointer(void)
+{
+	return (uintptr_t)__builtin_thread_pointer();
+}
+
+struct lock {
+	uint32_t word;
+};
+
+void lock(struct lock *lock);
+void unlock(struct lock *lock);
+
+#endif

@@ -1,0 +1,125 @@
+// SPDX-License-Identifier: MIT
+/* Walks frame pointers without ever faulting, and keeps the stacks in the depot. */
+#include "block.h"
+#include "stack.h"
+
+#define PROBE_STEP 4096UL
+/* A frame this far from the thread's stack, or from the first frame, is on another stack. */
+#define STACK_REACH (64UL << 20)
+
+static struct lock depot_lock;
+static uint32_t stacks_stored, evictions;
+
+/* glibc keeps the control block of every thread but the first at the top of its stack. */
+static void open_window(struct stack_window *window)
+{
+	uintptr_t top = os_is_main_thread() ? heap.main_stack_top : thread_pointer();
+
+	window->high = top - sizeof(struct frame);
+	window->low = window->high;
+	/* A stack from our heap has no guard page to end the search. */
+	window->complete = heap_owns((void *)top);
+}
+
+/* A thread's own stack stays mapped while it lives, so each page is probed once. */
+static bool on_own_stack(struct stack_window *window, uintptr_t frame)
+{
+	if (!window->high)
+		open_window(window);
+	if (frame >= window->high || window->high - frame > STACK_REACH)
+		return false;
+
+	while (frame < window->low && !window->complete) {
+		uintptr_t page = (window->low - 1) & -PROBE_STEP;
+
+		if (os_is_readable(page))
+			window->low = page;
+		else
+			window->complete = true;
+	}
+	return frame >= window->low;
+}
+
+/* A fiber or signal stack. If it is one of our blocks, its neighbours have other tags. */
+static uintptr_t foreign_stack_end(uintptr_t frame)
+{
+	uintptr_t address = mtectl_address_of(frame), end = address + STACK_REACH;
+	struct block block;
+
+	if (heap_owns((void *)frame))
+		end = block_containing(address, &block) ? block.address + block.size : address;
+	else if (address < heap.low && end > heap.low)
+		end = heap.low;
+	return mtectl_with_tag(end, mtectl_tag_of(frame)) - sizeof(struct frame);
+}
+
+/* Must find the same frames as stack_capture(). */
+static void walk(struct cache *cache, uintptr_t frame, struct heap_stack *stack)
+{
+	bool own = cache && on_own_stack(&cache->window, frame);
+	uintptr_t high = own ? cache->window.high : foreign_stack_end(frame);
+	unsigned int depth = 0;
+
+	stack->id = stack->parent;
+	while (depth < STACK_DEPTH) {
+		struct frame record = *(const struct frame *)frame;
+
+		stack->frames[depth++] = record.return_address;
+		stack->id = stack_hash_step(stack->id, record.return_address);
+		if (record.next <= frame || record.next >= high)
+			break;
+		/* A foreign stack may be unmapped at any time, so nothing is remembered of it. */
+		if (!own && (record.next % 8 || ((record.next + 8) / PROBE_STEP != frame / PROBE_STEP &&
+						 !os_is_readable(record.next + 4))))
+			break;
+		frame = record.next;
+	}
+	while (depth < STACK_DEPTH)
+		stack->frames[depth++] = 0;
+}
+
+/* Returns the cell that has @wanted in the group of @id, trying its home first; or -1. */
+static int find_cell(uint32_t id, uint32_t wanted)
+{
+	uint32_t way;
+
+	for (way = 0; way < DEPOT_WAYS; way++)
+		if (heap.depot->ids[depot_home(id) ^ way] == wanted)
+			return (int)(depot_home(id) ^ way);
+	return -1;
+}
+
+static void store(const struct heap_stack *stack)
+{
+	struct heap_depot *depot = heap.depot;
+	int cell = find_cell(stack->id, 0);
+
+	/* Positions are handed out in order, so that few stacks touch few pages. */
+	if (cell >= 0)
+		depot->positions[cell] = stacks_stored++;
+	else
+		cell = (int)(depot_home(stack->id) ^ evictions++ % DEPOT_WAYS);
+	depot->stacks[depot->positions[cell]] = *stack;
+	depot->ids[cell] = stack->id;
+}
+
+uint32_t stack_record(struct cache *cache, uintptr_t frame, uint32_t parent)
+{
+	struct heap_stack stack;
+
+	stack.parent = parent;
+	walk(cache, frame, &stack);
+	if (!stack.id || find_cell(stack.id, stack.id) >= 0)
+		return stack.id;
+
+	lock(&depot_lock);
+	if (find_cell(stack.id, stack.id) < 0)
+		store(&stack);
+	unlock(&depot_lock);
+	return stack.id;
+}
+
+void stack_locks(lock_fn apply)
+{
+	apply(&depot_lock);
+}

@@ -1,0 +1,7 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+if on_arm64
+  unit_directory = get_option('prefix') / 'lib/systemd/system'
+  install_data('mtectld.socket', install_dir: unit_directory)
+  configure_file(input: 'mtectld.service.in', output: 'mtectld.service', install_dir: unit_directory,
+                 configuration: {'sbindir': get_option('prefix') / get_option('sbindir')})
+endif

@@ -1,0 +1,1 @@
+install_data('lib.sh', install_dir: selftests_dir / 'bench')

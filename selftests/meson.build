@@ -1,0 +1,8 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+selftests_dir = get_option('prefix') / 'libexec/mtectl/selftests'
+test_includes = include_directories('programs', '../libmtectl/include', '../module')
+
+subdir('programs')
+subdir('units')
+subdir('bench')
+install_subdir('scenarios', install_dir: selftests_dir)
