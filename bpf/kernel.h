@@ -76,6 +76,8 @@ struct seccomp {
 };
 
 struct task_struct {
+	struct task_struct *group_leader;
+	char comm[16];
 	struct mm_struct *mm;
 	struct css_set *cgroups;
 	struct seccomp seccomp;

@@ -26,6 +26,7 @@ struct fault_record {
 	__u32 pid;
 	__u32 tid;
 	__u32 depth;
+	char name[16];
 	char thread_name[16];
 	__u64 frames[RECORD_FRAMES];
 	struct bpf_stack_build_id places[RECORD_FRAMES];

@@ -48,8 +48,8 @@ static int place_image(struct plan *plan)
 		return -ENOMEM;
 	add_mapping(plan, (struct mtectl_mapping){ plan->base, image->code_size, 0, image->fd,
 						   PROT_READ | PROT_EXEC });
-	add_mapping(plan, (struct mtectl_mapping){ plan->base + image->data_start, image->data_size, 0,
-						   plan->memfd, PROT_READ | PROT_WRITE });
+	add_mapping(plan, (struct mtectl_mapping){ plan->base + image->data_start, image->data_size,
+						   0, plan->memfd, PROT_READ | PROT_WRITE });
 	return 0;
 }
 
@@ -57,8 +57,9 @@ static int start_veneer_page(struct plan *plan, uint64_t near)
 {
 	uint64_t address = maps_claim(plan->maps, plan->page_size, near);
 
-	plan->next_veneer = add_mapping(plan, (struct mtectl_mapping){ address, plan->page_size, 0,
-								       plan->memfd, PROT_READ | PROT_EXEC });
+	plan->next_veneer =
+		add_mapping(plan, (struct mtectl_mapping){ address, plan->page_size, 0, plan->memfd,
+							   PROT_READ | PROT_EXEC });
 	plan->veneers_end = plan->next_veneer + plan->page_size;
 	return plan->next_veneer ? 0 : -ERANGE;
 }
@@ -101,11 +102,14 @@ static int explain_divert(const struct plan *plan, enum heap_hook hook, int err,
 			  struct failure *failure)
 {
 	if (err == -EBUSY)
-		return fail(failure, -ENOEXEC, "process %d has a breakpoint or uprobe on %s(); remove it first",
+		return fail(failure, -ENOEXEC,
+			    "process %d has a breakpoint or uprobe on %s(); remove it first",
 			    plan->process->pid, hook_names[hook]);
-	return fail(failure, -ENOEXEC, "cannot divert %s() in process %d (%s); start it with 'mtectl run' instead",
+	return fail(failure, -ENOEXEC,
+		    "cannot divert %s() in process %d (%s); start it with 'mtectl run' instead",
 		    hook_names[hook], plan->process->pid,
-		    err == -ERANGE ? "no free address nearby" : "its first instruction cannot be moved");
+		    err == -ERANGE ? "no free address nearby" :
+				     "its first instruction cannot be moved");
 }
 
 static int write_data(struct plan *plan)
@@ -127,7 +131,8 @@ static int attempt(struct module *module, struct plan plan, struct mtectl_settin
 		   struct failure *failure)
 {
 	__cleanup(target_close) struct target target = TARGET_NONE;
-	__autoclose int memfd = memfd_create("mtectl", MFD_CLOEXEC | MFD_ALLOW_SEALING | MFD_NOEXEC_SEAL);
+	__autoclose int memfd =
+		memfd_create("mtectl", MFD_CLOEXEC | MFD_ALLOW_SEALING | MFD_NOEXEC_SEAL);
 	int err = memfd < 0 ? -errno : target_open(plan.process, O_RDONLY, &target);
 
 	plan.memfd = memfd;
@@ -142,12 +147,15 @@ static int attempt(struct module *module, struct plan plan, struct mtectl_settin
 	if (!err)
 		err = write_data(&plan);
 	if (err)
-		return fail(failure, err, "cannot prepare the heap for process %d: %m", plan.process->pid);
+		return fail(failure, err, "cannot prepare the heap for process %d: %m",
+			    plan.process->pid);
 
 	err = module_inject(module, plan.process, setting, &plan.injection, failure);
 	if (err == -EBUSY)
-		return fail(failure, err, "process %d shares its memory with another, as during vfork; "
-			    "try again", plan.process->pid);
+		return fail(failure, err,
+			    "process %d shares its memory with another, as during vfork; "
+			    "try again",
+			    plan.process->pid);
 	if (err == -ESTALE || err == -EFAULT || err == -EEXIST)
 		return fail(failure, err, "process %d changed while it was examined; try again",
 			    plan.process->pid);

@@ -71,5 +71,7 @@ unsigned int cpu_probe_modes(void)
 
 	if (child == 0)
 		_exit((int)try_modes());
-	return child > 0 && waitpid(child, &status, 0) == child && WIFEXITED(status) ? WEXITSTATUS(status) : 0;
+	return child > 0 && waitpid(child, &status, 0) == child && WIFEXITED(status) ?
+		       WEXITSTATUS(status) :
+		       0;
 }

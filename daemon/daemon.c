@@ -17,18 +17,21 @@ int daemon_ready(struct daemon *daemon, struct failure *failure)
 	module_disconnect(TAKE(daemon->module));
 	err = module_connect(&daemon->module);
 	if (err)
-		return fail(failure, -ENODEV, "cannot reach the kernel module; run 'modprobe mtectl'");
+		return fail(failure, -ENODEV,
+			    "cannot reach the kernel module; run 'modprobe mtectl'");
 
 	/* Before the probes are attached, or these faults would be recorded. */
 	daemon->modes = cpu_probe_modes();
 	if (!(daemon->modes & 1U << MTECTL_CHECK_SYNC))
-		return fail(failure, -ENODEV, "a deliberate tag fault was not caught; check that mtectld "
+		return fail(failure, -ENODEV,
+			    "a deliberate tag fault was not caught; check that mtectld "
 			    "runs as root and that MTE is on in the firmware");
 
 	err = intake_start(daemon->event, daemon->module, daemon->store, &daemon->intake);
 	if (err) {
 		errno = -err;
-		snprintf(failure->text, sizeof(failure->text), "cannot load the BPF probes: %m; the kernel "
+		snprintf(failure->text, sizeof(failure->text),
+			 "cannot load the BPF probes: %m; the kernel "
 			 "needs CONFIG_DEBUG_INFO_BTF, and 'journalctl -u mtectld' says more");
 		return -ENODEV;
 	}

@@ -38,6 +38,7 @@ const char *cause_name(uint32_t cause)
 		[CAUSE_BUFFER_UNDERFLOW] = "buffer-underflow",
 		[CAUSE_DOUBLE_FREE] = "double-free",
 		[CAUSE_INVALID_FREE] = "invalid-free",
+		[CAUSE_STALE_FRAME] = "stale-frame",
 		[CAUSE_STRIPPED_TAG] = "stripped-tag",
 	};
 
@@ -59,8 +60,12 @@ static uint32_t read_stack(const struct context *context, uint32_t id, struct tr
 		struct heap_stack stack;
 		uint16_t position;
 
-		if (!READ(context, depot + offsetof(struct heap_depot, positions) + cell * sizeof(position), &position) ||
-		    !READ(context, depot + offsetof(struct heap_depot, stacks) + position * sizeof(stack), &stack) ||
+		if (!READ(context,
+			  depot + offsetof(struct heap_depot, positions) + cell * sizeof(position),
+			  &position) ||
+		    !READ(context,
+			  depot + offsetof(struct heap_depot, stacks) + position * sizeof(stack),
+			  &stack) ||
 		    stack.id != id)
 			continue;
 		for (size_t i = 0; i < STACK_DEPTH; i++)
@@ -87,7 +92,8 @@ static bool conclude(const struct context *context, enum cause cause, const stru
 static bool read_unit(const struct context *context, uint64_t address, struct heap_unit *unit)
 {
 	return address >= context->heap->low && address < context->heap->high &&
-	       READ(context, element(context->heap->units, address >> HEAP_UNIT_SHIFT, sizeof(*unit)), unit);
+	       READ(context,
+		    element(context->heap->units, address >> HEAP_UNIT_SHIFT, sizeof(*unit)), unit);
 }
 
 /* In a span's unused tail this gives the last slot, which then ends below @address. */
@@ -112,8 +118,10 @@ static bool read_slot(const struct context *context, uint64_t address, struct sl
 	if (span.sizes && !READ(context, element(span.sizes, index, sizeof(size)), &size))
 		return false;
 
-	*slot = (struct slot){ .start = span.start + index * span.slot_size, .size = size,
-			       .tag = state & SLOT_TAG_MASK, .free = state & SLOT_FREE };
+	*slot = (struct slot){ .start = span.start + index * span.slot_size,
+			       .size = size,
+			       .tag = state & SLOT_TAG_MASK,
+			       .free = state & SLOT_FREE };
 	slot->end = slot->start + span.slot_size;
 	if (state & SLOT_TRACED)
 		READ(context, state_address * 2 + context->heap->stack_id_bias, &slot->stack);
@@ -128,12 +136,15 @@ static bool read_large(const struct context *context, uint64_t address, struct s
 	uint64_t at = address;
 
 	for (unsigned int i = 0; !unit.extent; i++, at -= HEAP_UNIT)
-		if (i == MAX_UNITS_SCANNED || at < context->heap->origin || !read_unit(context, at, &unit))
+		if (i == MAX_UNITS_SCANNED || at < context->heap->origin ||
+		    !read_unit(context, at, &unit))
 			return false;
 	if (!READ(context, unit.extent, &extent) || address - extent.start >= extent.size ||
 	    (extent.state != EXTENT_LIVE && extent.state != EXTENT_QUARANTINED))
 		return false;
-	*slot = (struct slot){ .start = extent.block, .size = extent.block_size, .stack = extent.stack,
+	*slot = (struct slot){ .start = extent.block,
+			       .size = extent.block_size,
+			       .stack = extent.stack,
 			       .free = extent.state == EXTENT_QUARANTINED };
 	return true;
 }
@@ -147,10 +158,14 @@ static bool blame_freed(const struct context *context, const struct slot *slot, 
 
 	if (slot->tag == tag)
 		return slot->free && conclude(context, cause, slot);
-	if (READ(context, element(context->heap->history, history_index(pointer), sizeof(past)), &past) &&
+	if (READ(context, element(context->heap->history, history_index(pointer), sizeof(past)),
+		 &past) &&
 	    past.pointer == pointer)
-		return conclude(context, cause, &(struct slot){ .start = slot->start, .size = past.size,
-								.stack = past.stack, .free = true });
+		return conclude(context, cause,
+				&(struct slot){ .start = slot->start,
+						.size = past.size,
+						.stack = past.stack,
+						.free = true });
 	return false;
 }
 
@@ -184,13 +199,15 @@ static bool blame_neighbour(const struct context *context, uint64_t start, uint6
 {
 	struct slot below, above;
 	bool from_below = read_slot(context, start - 1, &below) && below.tag == tag;
-	bool from_above = read_slot(context, end, &above) && above.tag == tag && above.start > address;
+	bool from_above =
+		read_slot(context, end, &above) && above.tag == tag && above.start > address;
 
 	if (from_below && from_above && below.free != above.free)
 		from_below = above.free;
 	else if (from_below && from_above)
 		from_below = address - (below.start + below.size) < above.start - address;
-	return (from_below || from_above) && blame_bounds(context, from_below ? &below : &above, address);
+	return (from_below || from_above) &&
+	       blame_bounds(context, from_below ? &below : &above, address);
 }
 
 static void diagnose_access(const struct context *context, uint64_t address, unsigned int tag)

@@ -12,6 +12,7 @@ enum cause {
 	CAUSE_BUFFER_UNDERFLOW,
 	CAUSE_DOUBLE_FREE,
 	CAUSE_INVALID_FREE,
+	CAUSE_STALE_FRAME,
 	CAUSE_STRIPPED_TAG,
 	CAUSE_COUNT,
 };
@@ -21,14 +22,23 @@ struct trace {
 	uint64_t frames[STACK_DEPTH];
 };
 
+/* Set if the block is a frame of a buffer pool. The strings may lack their NUL. */
+struct pool_frame {
+	char pool[64];
+	char file[256]; /* empty if the frame was not loaded from one */
+	uint64_t number;
+	uint64_t file_offset;
+};
+
 struct diagnosis {
 	uint32_t cause;
 	uint8_t found_by_heap; /* when the block was freed, not at an access */
 	uint8_t uncertain;     /* only the tag speaks for this cause */
 	uint64_t address;
-	uint64_t block;	     /* 0 if none is known */
-	uint64_t block_size; /* 0 if it is no longer known */
-	struct trace allocated, freed;
+	uint64_t block;		       /* 0 if none is known */
+	uint64_t block_size;	       /* 0 if it is no longer known */
+	struct trace allocated, freed; /* for a frame: loaded and evicted */
+	struct pool_frame frame;
 };
 
 const char *cause_name(uint32_t cause);

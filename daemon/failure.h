@@ -21,7 +21,8 @@ struct failure {
 	})
 
 /* The daemon's standard error is the journal. */
-#define log_error(err, format, ...) (errno = -(err), fprintf(stderr, SD_ERR format "\n", ##__VA_ARGS__))
+#define log_error(err, format, ...) \
+	(errno = -(err), fprintf(stderr, SD_ERR format "\n", ##__VA_ARGS__))
 #define log_notice(format, ...) fprintf(stderr, SD_NOTICE format "\n", ##__VA_ARGS__)
 
 #endif

@@ -27,7 +27,8 @@ static int read_data(struct heap_image *image, const GElf_Phdr *data, uint64_t c
 	image->data_start = data->p_vaddr - slack;
 	image->data_size = (slack + data->p_memsz + page - 1) & -page;
 	image->data_filled = slack + data->p_filesz;
-	if (control < data->p_vaddr || control + sizeof(*image->control) > data->p_vaddr + data->p_filesz)
+	if (control < data->p_vaddr ||
+	    control + sizeof(*image->control) > data->p_vaddr + data->p_filesz)
 		return -ENOEXEC;
 
 	image->data = calloc(1, image->data_filled);
@@ -37,7 +38,9 @@ static int read_data(struct heap_image *image, const GElf_Phdr *data, uint64_t c
 	    (ssize_t)data->p_filesz)
 		return -ENOEXEC;
 	image->control = (struct heap_control *)(image->data + (control - image->data_start));
-	return image->control->magic == HEAP_MAGIC && image->control->version == HEAP_VERSION ? 0 : -ENOEXEC;
+	return image->control->magic == HEAP_MAGIC && image->control->version == HEAP_VERSION ?
+		       0 :
+		       -ENOEXEC;
 }
 
 static int parse(struct heap_image *image)
@@ -70,8 +73,8 @@ int heap_image_load(struct heap_image *image, struct failure *failure)
 	image->fd = open(IMAGE_PATH, O_RDONLY | O_CLOEXEC);
 	err = image->fd < 0 ? -errno : parse(image);
 	if (err)
-		return fail(failure, err, "cannot load %s: %m; restart mtectld, or reinstall mtectl",
-			    IMAGE_PATH);
+		return fail(failure, err,
+			    "cannot load %s: %m; restart mtectld, or reinstall mtectl", IMAGE_PATH);
 	return 0;
 }
 

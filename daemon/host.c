@@ -13,19 +13,22 @@ int host_check_mte(struct failure *failure)
 
 		/* Asking for the ABI is the only way to learn that it is allowed. */
 		if (prctl(PR_SET_TAGGED_ADDR_CTRL, now | PR_TAGGED_ADDR_ENABLE, 0, 0, 0))
-			return fail(failure, -EOPNOTSUPP, "tagged addresses are turned off; run "
+			return fail(failure, -EOPNOTSUPP,
+				    "tagged addresses are turned off; run "
 				    "'sysctl abi.tagged_addr_disabled=0'");
 		prctl(PR_SET_TAGGED_ADDR_CTRL, now, 0, 0, 0);
 		return 0;
 	}
 #endif
-	return fail(failure, -EOPNOTSUPP, "this CPU or kernel has no memory tagging (MTE); use an arm64 "
+	return fail(failure, -EOPNOTSUPP,
+		    "this CPU or kernel has no memory tagging (MTE); use an arm64 "
 		    "host that lists 'mte' in /proc/cpuinfo, with MTE on in its firmware");
 }
 
 int host_check_module(struct failure *failure)
 {
 	if (access("/sys/module/mtectl", F_OK))
-		return fail(failure, -ENODEV, "the kernel module is not loaded; run 'modprobe mtectl'");
+		return fail(failure, -ENODEV,
+			    "the kernel module is not loaded; run 'modprobe mtectl'");
 	return 0;
 }

@@ -114,7 +114,8 @@ static void save(struct intake *intake, const struct evidence *evidence, sd_json
 		return;
 	if ((stacks || report_bare_stacks(evidence, &bare) >= 0) &&
 	    !report_build(evidence, stacks ?: bare, &report))
-		id = store_add(intake->store, report, evidence->time, evidence->record.fault.owner, &failure);
+		id = store_add(intake->store, report, evidence->time, evidence->record.fault.owner,
+			       &failure);
 
 	if (id < 0 && !intake->dropped++)
 		log_error((int)id, "Dropping faults: %s", failure.text);
@@ -131,7 +132,8 @@ static void finish_job(struct intake *intake, sd_json_variant *stacks)
 	if (stacks) {
 		sd_json_variant_unref(known->stacks);
 		*known = (struct known_site){ job->evidence.record.site, diagnosis->cause,
-					      diagnosis->found_by_heap, sd_json_variant_ref(stacks) };
+					      diagnosis->found_by_heap,
+					      sd_json_variant_ref(stacks) };
 	} else if (known->site == job->evidence.record.site) {
 		stacks = known->stacks;
 		diagnosis->cause = known->cause;
@@ -174,7 +176,8 @@ static bool needs_worker(struct intake *intake, const struct job *job)
 {
 	if (is_programs_own(&job->evidence))
 		return false;
-	return job->evidence.record.fault.want_hold || site_of(intake, job)->site != job->evidence.record.site;
+	return job->evidence.record.fault.want_hold ||
+	       site_of(intake, job)->site != job->evidence.record.site;
 }
 
 static void advance(struct intake *intake)
@@ -187,13 +190,14 @@ static void advance(struct intake *intake)
 				 REPORT_STACKS_MAX, SYMBOLISE_SECONDS))
 			finish_job(intake, NULL);
 		else if (!intake->ring_source ||
-			 sd_event_add_io(intake->event, &intake->worker_source, intake->worker.pidfd,
-					 EPOLLIN, on_worker_exit, intake) < 0)
+			 sd_event_add_io(intake->event, &intake->worker_source,
+					 intake->worker.pidfd, EPOLLIN, on_worker_exit, intake) < 0)
 			collect_worker(intake);
 	}
 	if (intake->ring_source)
-		sd_event_source_set_enabled(intake->ring_source,
-					    intake->waiting < MAX_WAITING ? SD_EVENT_ON : SD_EVENT_OFF);
+		sd_event_source_set_enabled(intake->ring_source, intake->waiting < MAX_WAITING ?
+									 SD_EVENT_ON :
+									 SD_EVENT_OFF);
 }
 
 static int on_record(void *data, void *record, size_t size)
@@ -229,7 +233,8 @@ static int on_ring(sd_event_source *source, int fd, uint32_t events, void *data)
 	return 0;
 }
 
-int intake_start(sd_event *event, struct module *module, struct store *store, struct intake **intake)
+int intake_start(sd_event *event, struct module *module, struct store *store,
+		 struct intake **intake)
 {
 	__cleanup(intake_stopp) struct intake *started = calloc(1, sizeof(*started));
 	int err;
@@ -247,8 +252,8 @@ int intake_start(sd_event *event, struct module *module, struct store *store, st
 						 started, NULL);
 	if (!started->ring)
 		return -errno;
-	err = sd_event_add_io(event, &started->ring_source, ring_buffer__epoll_fd(started->ring), EPOLLIN,
-			      on_ring, started);
+	err = sd_event_add_io(event, &started->ring_source, ring_buffer__epoll_fd(started->ring),
+			      EPOLLIN, on_ring, started);
 	if (err >= 0)
 		err = faults_bpf__attach(started->bpf);
 	if (err < 0)
@@ -279,8 +284,8 @@ void intake_stop(struct intake *intake)
 
 size_t intake_pending(struct intake *intake)
 {
-	return intake->waiting +
-	       ring__avail_data_size(ring_buffer__ring(intake->ring, 0)) / sizeof(struct fault_record);
+	return intake->waiting + ring__avail_data_size(ring_buffer__ring(intake->ring, 0)) /
+					 sizeof(struct fault_record);
 }
 
 uint64_t intake_dropped(struct intake *intake)

@@ -10,7 +10,8 @@
 /* Carries faults from the tracepoint to the store. */
 struct intake;
 
-int intake_start(sd_event *event, struct module *module, struct store *store, struct intake **intake);
+int intake_start(sd_event *event, struct module *module, struct store *store,
+		 struct intake **intake);
 /* Finishes the faults that are under way. */
 void intake_stop(struct intake *intake);
 /* Faults that have happened and are not stored yet. */

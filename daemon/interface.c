@@ -21,6 +21,7 @@
 
 static SD_VARLINK_DEFINE_STRUCT_TYPE(Status,
 	FIELD(pid, INT, 0),
+	FIELD(name, STRING, OPTIONAL),
 	FIELD(exe, STRING, OPTIONAL),
 	FIELD(unit, STRING, OPTIONAL),
 	NOTE("off, sync, async, asymm, or mixed if the threads differ"),

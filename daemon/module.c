@@ -60,7 +60,8 @@ void module_disconnect(struct module *module)
 static int on_answer(struct nl_msg *message, void *data)
 {
 	const struct attribute *answer = ((struct exchange *)data)->answer;
-	struct nlattr *found = answer ? nlmsg_find_attr(nlmsg_hdr(message), GENL_HDRLEN, answer->type) : NULL;
+	struct nlattr *found =
+		answer ? nlmsg_find_attr(nlmsg_hdr(message), GENL_HDRLEN, answer->type) : NULL;
 
 	if (found)
 		nla_memcpy(answer->data, found, (int)answer->size);
@@ -90,8 +91,8 @@ static struct nl_msg *compose(struct module *module, int command, const struct p
 {
 	__cleanup(nlmsg_freep) struct nl_msg *message = nlmsg_alloc();
 
-	if (!message || !genlmsg_put(message, NL_AUTO_PORT, NL_AUTO_SEQ, module->family, 0, 0, command,
-				     MTECTL_GENL_VERSION))
+	if (!message || !genlmsg_put(message, NL_AUTO_PORT, NL_AUTO_SEQ, module->family, 0, 0,
+				     command, MTECTL_GENL_VERSION))
 		return NULL;
 	if (process && (nla_put_u32(message, MTECTL_A_PID, process->pid) ||
 			nla_put_u64(message, MTECTL_A_PID_INODE, process->inode)))
@@ -107,7 +108,8 @@ static int request(struct module *module, int command, const struct process *pro
 		   const struct attribute *attributes, const struct attribute *answer,
 		   struct failure *failure)
 {
-	__cleanup(nlmsg_freep) struct nl_msg *message = compose(module, command, process, attributes);
+	__cleanup(nlmsg_freep) struct nl_msg *message =
+		compose(module, command, process, attributes);
 	__cleanup(nl_cb_putp) struct nl_cb *callbacks = nl_cb_alloc(NL_CB_DEFAULT);
 	struct exchange exchange = { .answer = answer, .result = 1 };
 
@@ -125,8 +127,10 @@ static int request(struct module *module, int command, const struct process *pro
 	if (!exchange.result || !process)
 		return exchange.result;
 	if (*exchange.reason)
-		return fail(failure, exchange.result, "process %d: %s", process->pid, exchange.reason);
-	return fail(failure, exchange.result, "the kernel module failed on process %d: %m", process->pid);
+		return fail(failure, exchange.result, "process %d: %s", process->pid,
+			    exchange.reason);
+	return fail(failure, exchange.result, "the kernel module failed on process %d: %m",
+		    process->pid);
 }
 
 int module_get(struct module *module, const struct process *process, struct mtectl_state *state,

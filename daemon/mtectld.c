@@ -24,7 +24,8 @@ static int serve(struct failure *failure)
 	if (err < 0)
 		return fail(failure, err, "cannot make the event loop: %m");
 	if (mkdir(STATE_DIRECTORY, 0700) && errno != EEXIST)
-		return fail(failure, -errno, "cannot make %s: %m; run mtectld as root", STATE_DIRECTORY);
+		return fail(failure, -errno, "cannot make %s: %m; run mtectld as root",
+			    STATE_DIRECTORY);
 	err = store_open(STATE_DIRECTORY "/faults.db", &daemon.store, failure);
 	if (err)
 		return err;
@@ -53,7 +54,8 @@ int main(int argc, char **argv)
 		return EXIT_SUCCESS;
 	}
 	if (argc > 1) {
-		fputs("mtectld takes no arguments; start it with 'systemctl start mtectld'\n", stderr);
+		fputs("mtectld takes no arguments; start it with 'systemctl start mtectld'\n",
+		      stderr);
 		return 2;
 	}
 

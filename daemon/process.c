@@ -30,7 +30,8 @@ static bool has_memory(int dir)
 /* A main thread that has exited leaves a directory that shows no memory. */
 static void prefer_live_thread(struct process *process)
 {
-	int tasks = has_memory(process->dir) ? -1 : openat(process->dir, "task", O_RDONLY | O_CLOEXEC);
+	int tasks =
+		has_memory(process->dir) ? -1 : openat(process->dir, "task", O_RDONLY | O_CLOEXEC);
 	__cleanup(closedirp) DIR *threads = tasks < 0 ? NULL : fdopendir(tasks);
 	struct dirent *entry;
 
@@ -85,6 +86,16 @@ FILE *process_fopen(const struct process *process, const char *name)
 	if (!file)
 		closep(&fd);
 	return file;
+}
+
+char *process_name(const struct process *process)
+{
+	__cleanup(fclosep) FILE *file = process_fopen(process, "comm");
+	char name[64];
+	size_t length = file ? fread(name, 1, sizeof(name), file) : 0;
+
+	/* The name may hold newlines besides the last. */
+	return length ? strndup(name, length - 1) : NULL;
 }
 
 char *process_exe(const struct process *process)

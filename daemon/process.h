@@ -21,6 +21,8 @@ int process_open(pid_t pid, struct process *process, struct failure *failure);
 void process_close(struct process *process);
 
 FILE *process_fopen(const struct process *process, const char *name);
+/* The caller frees these. NULL if the process has gone. */
+char *process_name(const struct process *process);
 char *process_exe(const struct process *process);
 /* Its user, or root if that user may not debug it. */
 uid_t process_owner(const struct process *process);

@@ -38,7 +38,8 @@ static int inspect(struct module *module, const struct process *process, int acc
 		protection->heap_veto = inspection->heap.control.veto;
 	} else if (err == -EPROTO) {
 		protection->heap = HEAP_KIND_OTHER_VERSION;
-	} else if (protection->state.tagged_size && protection->state.flags & MTECTL_STATE_TAGGED_ADDR) {
+	} else if (protection->state.tagged_size &&
+		   protection->state.flags & MTECTL_STATE_TAGGED_ADDR) {
 		protection->heap = HEAP_KIND_OWN;
 	}
 	return 0;
@@ -102,7 +103,8 @@ static int switch_over(struct module *module, const struct process *process,
 	int err;
 
 	if (ours && !remote_heap_switch(&inspection->target, &inspection->heap, heap_options))
-		return fail(failure, -ESRCH, "process %d has exited or run another program", process->pid);
+		return fail(failure, -ESRCH, "process %d has exited or run another program",
+			    process->pid);
 	err = module_set(module, process, setting, failure);
 	if (err && ours)
 		remote_heap_switch(&inspection->target, &inspection->heap,
@@ -124,7 +126,8 @@ int protect_enable(struct module *module, const struct process *process, struct 
 		return fail(failure, -ENOEXEC, "cannot protect process %d: %s", process->pid,
 			    heap_obstacle(now));
 	if (now->heap == HEAP_KIND_NONE && now->state.flags & MTECTL_STATE_TRACED)
-		return fail(failure, -EBUSY, "process %d is being debugged; detach the debugger first",
+		return fail(failure, -EBUSY,
+			    "process %d is being debugged; detach the debugger first",
 			    process->pid);
 
 	/* A heap that is running already has shown that it can. */

@@ -26,7 +26,8 @@ const char *record_unit(const struct fault_record *record)
 {
 	const struct record_names *names = &record->cgroup;
 
-	for (const char *name = names->text; name < names->text + names->size; name += strlen(name) + 1) {
+	for (const char *name = names->text; name < names->text + names->size;
+	     name += strlen(name) + 1) {
 		const char *type = strrchr(name, '.');
 
 		if (!type)

@@ -52,7 +52,8 @@ static int faulting_stack(struct symbols *symbols, const struct target *target,
 	if (!is_in_heap(target, pc.address))
 		err = symbols_append(symbols, pc, frames);
 	if (err >= 0 && symbols_is_frameless(symbols, pc))
-		err = append_return(symbols, target, (struct place){ .address = record->fault.lr }, frames);
+		err = append_return(symbols, target, (struct place){ .address = record->fault.lr },
+				    frames);
 	for (size_t i = 1; i < record->depth && i < RECORD_FRAMES && err >= 0; i++)
 		err = append_return(symbols, target, recorded_place(record, i), frames);
 	return err;
@@ -65,7 +66,8 @@ static int heap_stack(struct symbols *symbols, const struct target *target,
 
 	for (size_t i = 0; i < STACK_DEPTH && err >= 0; i++)
 		if (target_object_at(target, trace->frames[i]))
-			err = append_return(symbols, target, (struct place){ .address = trace->frames[i] }, frames);
+			err = append_return(symbols, target,
+					    (struct place){ .address = trace->frames[i] }, frames);
 	return err;
 }
 
@@ -131,12 +133,28 @@ static int add_access(const struct evidence *evidence, sd_json_variant **report)
 		SD_JSON_BUILD_PAIR_BOOLEAN("found_at_free", diagnosis->found_by_heap),
 		SD_JSON_BUILD_PAIR_CONDITION(fault->kind == MTECTL_FAULT_SYSCALL, "syscall",
 					     SD_JSON_BUILD_STRING(syscall_name(fault->syscall))),
-		SD_JSON_BUILD_PAIR_CONDITION(has_tags, "pointer_tag", SD_JSON_BUILD_INTEGER(fault->pointer_tag)),
+		SD_JSON_BUILD_PAIR_CONDITION(has_tags, "pointer_tag",
+					     SD_JSON_BUILD_INTEGER(fault->pointer_tag)),
 		SD_JSON_BUILD_PAIR_CONDITION(has_tags, "memory_tags", SD_JSON_BUILD_STRING(tags)),
-		SD_JSON_BUILD_PAIR_CONDITION(!!diagnosis->block, "block_offset",
-					     SD_JSON_BUILD_INTEGER((int64_t)(diagnosis->address - diagnosis->block))),
+		SD_JSON_BUILD_PAIR_CONDITION(
+			!!diagnosis->block, "block_offset",
+			SD_JSON_BUILD_INTEGER((int64_t)(diagnosis->address - diagnosis->block))),
 		SD_JSON_BUILD_PAIR_CONDITION(!!diagnosis->block_size, "block_size",
 					     SD_JSON_BUILD_UNSIGNED(diagnosis->block_size)));
+}
+
+static int add_pool_frame(struct pool_frame frame, sd_json_variant **report)
+{
+	if (!frame.pool[0])
+		return 0;
+	frame.pool[sizeof(frame.pool) - 1] = '\0';
+	frame.file[sizeof(frame.file) - 1] = '\0';
+	return sd_json_variant_merge_objectbo(
+		report, JSON_PAIR_TEXT("pool", frame.pool),
+		SD_JSON_BUILD_PAIR_UNSIGNED("frame", frame.number),
+		JSON_PAIR_TEXT("file", frame.file[0] ? frame.file : NULL),
+		SD_JSON_BUILD_PAIR_CONDITION(!!frame.file[0], "file_offset",
+					     SD_JSON_BUILD_UNSIGNED(frame.file_offset)));
 }
 
 static int copy_stack(sd_json_variant **result, const char *name, void *stacks)
@@ -160,10 +178,11 @@ int report_build(const struct evidence *evidence, sd_json_variant *stacks, sd_js
 	uname(&host);
 	err = sd_json_buildo(
 		&built, SD_JSON_BUILD_PAIR_STRING("time", timestamp_format(evidence->time).text),
-		JSON_PAIR_TEXT("host", host.nodename), SD_JSON_BUILD_PAIR_INTEGER("pid", record->pid),
+		JSON_PAIR_TEXT("host", host.nodename),
+		SD_JSON_BUILD_PAIR_INTEGER("pid", record->pid),
 		SD_JSON_BUILD_PAIR_INTEGER("tid", record->tid),
-		JSON_PAIR_TEXT("thread", record->thread_name), JSON_PAIR_TEXT("exe", exe),
-		JSON_PAIR_TEXT("unit", record_unit(record)),
+		JSON_PAIR_TEXT("name", record->name), JSON_PAIR_TEXT("thread", record->thread_name),
+		JSON_PAIR_TEXT("exe", exe), JSON_PAIR_TEXT("unit", record_unit(record)),
 		SD_JSON_BUILD_PAIR_STRING("mode", mode_name(record->fault.mode)),
 		SD_JSON_BUILD_PAIR_BOOLEAN("audit", record->fault.audit),
 		SD_JSON_BUILD_PAIR_STRING("cause", cause_name(evidence->diagnosis.cause)),
@@ -173,6 +192,8 @@ int report_build(const struct evidence *evidence, sd_json_variant *stacks, sd_js
 		SD_JSON_BUILD_PAIR_CALLBACK("free_stack", copy_stack, stacks));
 	if (err >= 0)
 		err = add_access(evidence, &built);
+	if (err >= 0)
+		err = add_pool_frame(evidence->diagnosis.frame, &built);
 	if (err >= 0)
 		err = sd_json_variant_set_field_string(&built, "bug", fingerprint_of(built).text);
 	if (err < 0)

@@ -20,6 +20,7 @@ struct evidence {
 void report_symbolise(const struct target *target, const void *evidence, void *text);
 /* The stacks with build ids and offsets only, for when the worker has failed. */
 int report_bare_stacks(const struct evidence *evidence, sd_json_variant **stacks);
-int report_build(const struct evidence *evidence, sd_json_variant *stacks, sd_json_variant **report);
+int report_build(const struct evidence *evidence, sd_json_variant *stacks,
+		 sd_json_variant **report);
 
 #endif

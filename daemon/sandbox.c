@@ -45,15 +45,19 @@ int sandbox_check(const struct process *process, struct failure *failure)
 	int err = read_filters(process, &dump);
 
 	if (err || !dump)
-		return fail(failure, err, "cannot read the seccomp filters of process %d: %m; "
-			    "start it with 'mtectl run' instead", process->pid);
+		return fail(failure, err,
+			    "cannot read the seccomp filters of process %d: %m; "
+			    "start it with 'mtectl run' instead",
+			    process->pid);
 
 	obstacle = dump->strict ? "mmap" : NULL;
 	code = dump->code;
 	for (size_t i = 0; i < dump->count && !obstacle; code += dump->lengths[i++])
 		obstacle = seccomp_find_obstacle(code, dump->lengths[i]);
 	if (obstacle)
-		return fail(failure, -EPERM, "the seccomp filter of process %d forbids %s(), which the "
-			    "heap needs; allow it and restart the process", process->pid, obstacle);
+		return fail(failure, -EPERM,
+			    "the seccomp filter of process %d forbids %s(), which the "
+			    "heap needs; allow it and restart the process",
+			    process->pid, obstacle);
 	return 0;
 }

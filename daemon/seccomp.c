@@ -155,7 +155,8 @@ uint32_t seccomp_run(const struct sock_filter *code, size_t length, const struct
 const char *seccomp_find_obstacle(const struct sock_filter *code, size_t length)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(heap_calls); i++) {
-		struct seccomp_data call = { .nr = heap_calls[i].number, .arch = AUDIT_ARCH_AARCH64 };
+		struct seccomp_data call = { .nr = heap_calls[i].number,
+					     .arch = AUDIT_ARCH_AARCH64 };
 		uint32_t action;
 
 		memcpy(call.args, heap_calls[i].arguments, sizeof(call.args));

@@ -8,7 +8,8 @@
 #include <stdint.h>
 
 /* What the filter returns. Anything that it cannot run counts as SECCOMP_RET_KILL_PROCESS. */
-uint32_t seccomp_run(const struct sock_filter *code, size_t length, const struct seccomp_data *call);
+uint32_t seccomp_run(const struct sock_filter *code, size_t length,
+		     const struct seccomp_data *call);
 /* The name of a system call that the heap needs and the filter forbids, or NULL. */
 const char *seccomp_find_obstacle(const struct sock_filter *code, size_t length);
 

@@ -13,9 +13,11 @@
 	{ name, type, sd_json_dispatch_##parser, offsetof(structure, member), flags }
 #define ANY_NUMBER _SD_JSON_VARIANT_TYPE_INVALID
 
-#define BACKLOG_PAIRS(daemon)                                                                        \
-	SD_JSON_BUILD_PAIR_UNSIGNED("pending", (daemon)->intake ? intake_pending((daemon)->intake) : 0), \
-	SD_JSON_BUILD_PAIR_UNSIGNED("dropped", (daemon)->intake ? intake_dropped((daemon)->intake) : 0)
+#define BACKLOG_PAIRS(daemon)                                                                 \
+	SD_JSON_BUILD_PAIR_UNSIGNED("pending",                                                \
+				    (daemon)->intake ? intake_pending((daemon)->intake) : 0), \
+		SD_JSON_BUILD_PAIR_UNSIGNED(                                                  \
+			"dropped", (daemon)->intake ? intake_dropped((daemon)->intake) : 0)
 
 struct change {
 	int32_t pid;
@@ -88,9 +90,12 @@ static int method_enable(sd_varlink *link, sd_json_variant *parameters,
 {
 	static const sd_json_dispatch_field table[] = {
 		PARAMETER("pid", ANY_NUMBER, int32, struct change, pid, SD_JSON_MANDATORY),
-		PARAMETER("mode", SD_JSON_VARIANT_STRING, const_string, struct change, mode, SD_JSON_NULLABLE),
-		PARAMETER("audit", SD_JSON_VARIANT_BOOLEAN, stdbool, struct change, setting.audit, 0),
-		PARAMETER("stacks", SD_JSON_VARIANT_BOOLEAN, stdbool, struct change, setting.stacks, 0),
+		PARAMETER("mode", SD_JSON_VARIANT_STRING, const_string, struct change, mode,
+			  SD_JSON_NULLABLE),
+		PARAMETER("audit", SD_JSON_VARIANT_BOOLEAN, stdbool, struct change, setting.audit,
+			  0),
+		PARAMETER("stacks", SD_JSON_VARIANT_BOOLEAN, stdbool, struct change, setting.stacks,
+			  0),
 		{},
 	};
 	struct change change = { .setting = SETTING_DEFAULT };
@@ -118,7 +123,8 @@ static int method_disable(sd_varlink *link, sd_json_variant *parameters,
 {
 	int32_t pid = 0;
 
-	return dispatch_pid(link, parameters, true, &pid) ?: change_process(link, daemon, pid, NULL);
+	return dispatch_pid(link, parameters, true, &pid) ?:
+							    change_process(link, daemon, pid, NULL);
 }
 
 static int list_one_process(sd_varlink *link, struct daemon *daemon, pid_t pid)
@@ -134,7 +140,8 @@ static int list_one_process(sd_varlink *link, struct daemon *daemon, pid_t pid)
 		err = status_describe(daemon->module, &process, true, &status, &failure);
 	if (err)
 		return reply_failure(link, err, &failure);
-	return sd_varlink_replybo(link, SD_JSON_BUILD_PAIR_ARRAY("processes", SD_JSON_BUILD_VARIANT(status)));
+	return sd_varlink_replybo(
+		link, SD_JSON_BUILD_PAIR_ARRAY("processes", SD_JSON_BUILD_VARIANT(status)));
 }
 
 static int method_list_processes(sd_varlink *link, sd_json_variant *parameters,
@@ -166,8 +173,10 @@ static int query_store(sd_varlink *link, sd_json_variant *parameters, struct dae
 		PARAMETER("since", ANY_NUMBER, int64, struct query, since, 0),
 		PARAMETER("until", ANY_NUMBER, int64, struct query, until, 0),
 		PARAMETER("pid", ANY_NUMBER, int64, struct query, pid, 0),
-		PARAMETER("unit", SD_JSON_VARIANT_STRING, const_string, struct query, unit, SD_JSON_NULLABLE),
-		PARAMETER("bug", SD_JSON_VARIANT_STRING, const_string, struct query, bug, SD_JSON_NULLABLE),
+		PARAMETER("unit", SD_JSON_VARIANT_STRING, const_string, struct query, unit,
+			  SD_JSON_NULLABLE),
+		PARAMETER("bug", SD_JSON_VARIANT_STRING, const_string, struct query, bug,
+			  SD_JSON_NULLABLE),
 		{},
 	};
 	struct query query = { .viewer = caller_of(link) };
@@ -180,7 +189,8 @@ static int query_store(sd_varlink *link, sd_json_variant *parameters, struct dae
 	err = select(daemon->store, &query, &items, &failure);
 	if (err)
 		return reply_failure(link, err, &failure);
-	return sd_varlink_replybo(link, SD_JSON_BUILD_PAIR_VARIANT(name, items), BACKLOG_PAIRS(daemon));
+	return sd_varlink_replybo(link, SD_JSON_BUILD_PAIR_VARIANT(name, items),
+				  BACKLOG_PAIRS(daemon));
 }
 
 static int method_list_faults(sd_varlink *link, sd_json_variant *parameters,
@@ -208,7 +218,8 @@ static int method_describe(sd_varlink *link, sd_json_variant *parameters,
 			*next++ = mode_name(mode);
 	return sd_varlink_replybo(link, SD_JSON_BUILD_PAIR_STRING("version", VERSION),
 				  JSON_PAIR_TEXT("problem", ready ? NULL : failure.text),
-				  SD_JSON_BUILD_PAIR_STRV("modes", (char **)modes), BACKLOG_PAIRS(daemon));
+				  SD_JSON_BUILD_PAIR_STRV("modes", (char **)modes),
+				  BACKLOG_PAIRS(daemon));
 }
 
 /* Started by hand, the daemon has to make the socket itself. */
@@ -228,7 +239,8 @@ int service_start(struct daemon *daemon, sd_varlink_server **server)
 	__cleanup(sd_varlink_server_unrefp) sd_varlink_server *started = NULL;
 	int err;
 
-	err = sd_varlink_server_new(&started, SD_VARLINK_SERVER_ACCOUNT_UID | SD_VARLINK_SERVER_INHERIT_USERDATA);
+	err = sd_varlink_server_new(&started, SD_VARLINK_SERVER_ACCOUNT_UID |
+						      SD_VARLINK_SERVER_INHERIT_USERDATA);
 	if (err < 0)
 		return err;
 	sd_varlink_server_set_userdata(started, daemon);
@@ -238,14 +250,15 @@ int service_start(struct daemon *daemon, sd_varlink_server **server)
 		err = sd_varlink_server_add_interface(started, &vl_interface_io_mtectl);
 	if (err >= 0)
 		err = sd_varlink_server_bind_method_many(
-			started, INTERFACE ".Enable", method_enable, INTERFACE ".Disable", method_disable,
-			INTERFACE ".ListProcesses", method_list_processes, INTERFACE ".ListFaults",
-			method_list_faults, INTERFACE ".ListBugs", method_list_bugs,
-			INTERFACE ".Describe", method_describe);
+			started, INTERFACE ".Enable", method_enable, INTERFACE ".Disable",
+			method_disable, INTERFACE ".ListProcesses", method_list_processes,
+			INTERFACE ".ListFaults", method_list_faults, INTERFACE ".ListBugs",
+			method_list_bugs, INTERFACE ".Describe", method_describe);
 	if (err >= 0)
 		err = listen_on_socket(started);
 	if (err >= 0)
-		err = sd_varlink_server_attach_event(started, daemon->event, SD_EVENT_PRIORITY_NORMAL);
+		err = sd_varlink_server_attach_event(started, daemon->event,
+						     SD_EVENT_PRIORITY_NORMAL);
 	if (err < 0)
 		return err;
 	*server = TAKE(started);

@@ -22,7 +22,7 @@ int status_describe(struct module *module, const struct process *process, bool m
 		    sd_json_variant **status, struct failure *failure)
 {
 	__cleanup(fclosep) FILE *smaps = measure ? process_fopen(process, "smaps") : NULL;
-	__autofree char *exe = process_exe(process), *unit = NULL;
+	__autofree char *name = process_name(process), *exe = process_exe(process), *unit = NULL;
 	struct memory_use use = smaps ? smaps_sum(smaps) : (struct memory_use){};
 	struct protection protection;
 	const char *gap;
@@ -35,17 +35,20 @@ int status_describe(struct module *module, const struct process *process, bool m
 	sd_pidfd_get_unit(process->pidfd, &unit);
 
 	err = sd_json_buildo(
-		status, SD_JSON_BUILD_PAIR_INTEGER("pid", process->pid), JSON_PAIR_TEXT("exe", exe),
+		status, SD_JSON_BUILD_PAIR_INTEGER("pid", process->pid),
+		JSON_PAIR_TEXT("name", name), JSON_PAIR_TEXT("exe", exe),
 		JSON_PAIR_TEXT("unit", unit),
 		SD_JSON_BUILD_PAIR_STRING("mode", protection.state.flags & MTECTL_STATE_MIXED ?
 							  "mixed" :
 							  mode_name(protection.state.mode)),
-		SD_JSON_BUILD_PAIR_BOOLEAN("audit", !!(protection.state.flags & MTECTL_STATE_AUDIT)),
+		SD_JSON_BUILD_PAIR_BOOLEAN("audit",
+					   !!(protection.state.flags & MTECTL_STATE_AUDIT)),
 		SD_JSON_BUILD_PAIR_BOOLEAN("protected", !gap), JSON_PAIR_TEXT("reason", gap),
 		SD_JSON_BUILD_PAIR_STRING("heap", heap_names[protection.heap]),
 		SD_JSON_BUILD_PAIR_BOOLEAN("stacks", !!(protection.heap_options & HEAP_STACKS)),
 		SD_JSON_BUILD_PAIR_INTEGER("threads", protection.state.threads),
-		SD_JSON_BUILD_PAIR_CONDITION(!!smaps, "tagged_bytes", SD_JSON_BUILD_UNSIGNED(use.tagged)),
+		SD_JSON_BUILD_PAIR_CONDITION(!!smaps, "tagged_bytes",
+					     SD_JSON_BUILD_UNSIGNED(use.tagged)),
 		SD_JSON_BUILD_PAIR_CONDITION(!!smaps, "anonymous_bytes",
 					     SD_JSON_BUILD_UNSIGNED(use.anonymous)));
 	return err < 0 ? fail(failure, err, "cannot describe process %d: %m", process->pid) : 0;
@@ -59,7 +62,8 @@ static int list_one(struct module *module, pid_t pid, uid_t viewer, sd_json_vari
 	struct mtectl_state state;
 	struct failure ignored;
 
-	if (process_open(pid, &process, &ignored) || (viewer && process_owner(&process) != viewer) ||
+	if (process_open(pid, &process, &ignored) ||
+	    (viewer && process_owner(&process) != viewer) ||
 	    module_get(module, &process, &state, &ignored))
 		return 0;
 	if (state.mode == MTECTL_CHECK_OFF &&

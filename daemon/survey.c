@@ -63,7 +63,8 @@ static int find_libraries(const struct target *target, uint64_t linker, struct l
 	struct r_debug debug;
 
 	if (!debug_offset || !target_read(target, linker + debug_offset, &debug, sizeof(debug)))
-		return fail(failure, -ENOEXEC, "it does not use glibc; only glibc programs can be protected");
+		return fail(failure, -ENOEXEC,
+			    "it does not use glibc; only glibc programs can be protected");
 
 	entry.l_next = debug.r_map;
 	for (size_t i = 0; i < MAX_LINK_MAP && entry.l_next; i++) {
@@ -86,7 +87,8 @@ static int find_libraries(const struct target *target, uint64_t linker, struct l
 		if (libc->is_glibc)
 			return 0;
 	}
-	return fail(failure, -EAGAIN, "its libraries cannot be listed; if it is just starting, try again");
+	return fail(failure, -EAGAIN,
+		    "its libraries cannot be listed; if it is just starting, try again");
 }
 
 /* Code that is linked with an allocator can reach its insides without passing our patches. */
@@ -96,15 +98,19 @@ static int check_allocator(const struct library *allocator, const struct library
 	bool is_jemalloc = defines(allocator, HOOK_mallocx) && defines(allocator, HOOK_mallctl);
 
 	if (allocator->is_program)
-		return fail(failure, -ENOEXEC, "it has an allocator built in; link it with glibc's "
+		return fail(failure, -ENOEXEC,
+			    "it has an allocator built in; link it with glibc's "
 			    "malloc or a shared jemalloc");
 	if (!(allocator->is_glibc || is_jemalloc) || !defines(allocator, HOOK_malloc) ||
 	    !defines(allocator, HOOK_free) || !defines(allocator, HOOK_posix_memalign) ||
 	    !defines(allocator, HOOK_malloc_usable_size))
-		return fail(failure, -ENOEXEC, "its allocator, %.200s, is neither glibc's nor jemalloc; "
-			    "start it with 'mtectl run' instead", allocator->path);
+		return fail(failure, -ENOEXEC,
+			    "its allocator, %.200s, is neither glibc's nor jemalloc; "
+			    "start it with 'mtectl run' instead",
+			    allocator->path);
 	if (!defines(libc, HOOK__Fork))
-		return fail(failure, -ENOEXEC, "its glibc is older than 2.34; run it on a newer one");
+		return fail(failure, -ENOEXEC,
+			    "its glibc is older than 2.34; run it on a newer one");
 	return 0;
 }
 
@@ -113,8 +119,8 @@ static int survey_target(const struct target *target, uint64_t linker, struct su
 	struct library libraries[2] = {};
 	int err;
 
-	err = find_libraries(target, linker, &libraries[HEAP_IN_ALLOCATOR], &libraries[HEAP_IN_LIBC],
-			     &survey->failure);
+	err = find_libraries(target, linker, &libraries[HEAP_IN_ALLOCATOR],
+			     &libraries[HEAP_IN_LIBC], &survey->failure);
 	if (!err)
 		err = check_allocator(&libraries[HEAP_IN_ALLOCATOR], &libraries[HEAP_IN_LIBC],
 				      &survey->failure);
@@ -130,8 +136,10 @@ static int survey_target(const struct target *target, uint64_t linker, struct su
 		function->size = symbol->st_size;
 		if (GELF_ST_TYPE(symbol->st_info) != STT_FUNC ||
 		    !target_read(target, function->address, function->code, sizeof(function->code)))
-			err = fail(&survey->failure, -ENOEXEC, "its %s() is not a plain function; "
-				   "start it with 'mtectl run' instead", hook_names[hook]);
+			err = fail(&survey->failure, -ENOEXEC,
+				   "its %s() is not a plain function; "
+				   "start it with 'mtectl run' instead",
+				   hook_names[hook]);
 	}
 	return err;
 }
@@ -150,7 +158,8 @@ int survey_process(const struct process *process, struct survey *survey, struct 
 	int err;
 
 	if (!linker)
-		return fail(failure, -ENOEXEC, "cannot protect process %d: it is statically linked, or "
+		return fail(failure, -ENOEXEC,
+			    "cannot protect process %d: it is statically linked, or "
 			    "was started through ld.so; run a dynamically linked build directly",
 			    process->pid);
 
@@ -160,7 +169,8 @@ int survey_process(const struct process *process, struct survey *survey, struct 
 	if (!err)
 		err = worker_call(survey_in_worker, &target, &linker, survey, sizeof(*survey));
 	if (err)
-		return fail(failure, err, "cannot read the libraries of process %d: %m", process->pid);
+		return fail(failure, err, "cannot read the libraries of process %d: %m",
+			    process->pid);
 	if (survey->err)
 		return fail(failure, -ENOEXEC, "cannot protect process %d: %.400s", process->pid,
 			    survey->failure.text);

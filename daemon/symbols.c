@@ -103,9 +103,11 @@ static struct spot locate(struct symbols *symbols, struct place place)
 			spot.binary = NULL;
 	}
 
-	for (size_t i = 0; spot.binary && elf_file_segment(spot.binary->elf, PT_LOAD, i, &segment); i++)
+	for (size_t i = 0; spot.binary && elf_file_segment(spot.binary->elf, PT_LOAD, i, &segment);
+	     i++)
 		if (spot.offset - segment.p_offset < segment.p_filesz)
-			spot.address = spot.offset - segment.p_offset + segment.p_vaddr + spot.binary->bias;
+			spot.address = spot.offset - segment.p_offset + segment.p_vaddr +
+				       spot.binary->bias;
 	/* The call is the instruction before the one that it returns to. */
 	spot.address -= place.is_return_address;
 	return spot;
@@ -114,7 +116,8 @@ static struct spot locate(struct symbols *symbols, struct place place)
 static int build_id_json(sd_json_variant **result, struct spot spot, const struct place *place)
 {
 	if (spot.binary && spot.binary->build_id_size > 0)
-		return sd_json_variant_new_hex(result, spot.binary->build_id, spot.binary->build_id_size);
+		return sd_json_variant_new_hex(result, spot.binary->build_id,
+					       spot.binary->build_id_size);
 	if (place->has_build_id)
 		return sd_json_variant_new_hex(result, place->build_id, BUILD_ID_MAX);
 	return sd_json_variant_new_null(result);
@@ -123,7 +126,10 @@ static int build_id_json(sd_json_variant **result, struct spot spot, const struc
 static int append(sd_json_variant **frames, struct spot spot, const struct place *place,
 		  struct source source, bool inlined)
 {
-	__autofree char *demangled = source.function ? cplus_demangle(source.function, DMGL_PARAMS | DMGL_ANSI | DMGL_AUTO) : NULL;
+	__autofree char *demangled =
+		source.function ?
+			cplus_demangle(source.function, DMGL_PARAMS | DMGL_ANSI | DMGL_AUTO) :
+			NULL;
 	__autojson sd_json_variant *build_id = NULL, *line = NULL;
 
 	if (build_id_json(&build_id, spot, place) < 0 ||
@@ -194,8 +200,8 @@ int symbols_append(struct symbols *symbols, struct place place, sd_json_variant 
 	Dwarf_Die *unit = NULL;
 
 	if (spot.binary) {
-		source.file = dwfl_lineinfo(dwfl_module_getsrc(spot.binary->module, spot.address), NULL,
-					    &source.line, NULL, NULL, NULL);
+		source.file = dwfl_lineinfo(dwfl_module_getsrc(spot.binary->module, spot.address),
+					    NULL, &source.line, NULL, NULL, NULL);
 		count = find_scopes(spot, &unit, &scopes);
 	}
 

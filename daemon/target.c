@@ -34,7 +34,8 @@ static int open_mapped_file(const struct process *process, const struct mapping 
 	struct stat status;
 	char name[64];
 
-	snprintf(name, sizeof(name), "map_files/%" PRIx64 "-%" PRIx64, mapping->start, mapping->end);
+	snprintf(name, sizeof(name), "map_files/%" PRIx64 "-%" PRIx64, mapping->start,
+		 mapping->end);
 	/* Opening a device could have effects. */
 	if (fstatat(process->dir, name, &status, 0) || !S_ISREG(status.st_mode))
 		return -1;
@@ -52,7 +53,8 @@ int target_open_objects(struct target *target, const struct process *process)
 		const struct mapping *mapping = &target->maps.items[i];
 		int fd;
 
-		if (!mapping->executable || !mapping->inode || target_object_at(target, mapping->start))
+		if (!mapping->executable || !mapping->inode ||
+		    target_object_at(target, mapping->start))
 			continue;
 		fd = open_mapped_file(process, mapping);
 		if (fd >= 0)

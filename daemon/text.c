@@ -36,7 +36,8 @@ static char *escape(const char *bytes, bool (*belongs)(wchar_t character))
 	previous = uselocale(utf8);
 	while (*bytes) {
 		wchar_t character;
-		ssize_t length = (ssize_t)mbrtowc(&character, bytes, strnlen(bytes, 4), &(mbstate_t){});
+		ssize_t length =
+			(ssize_t)mbrtowc(&character, bytes, strnlen(bytes, 4), &(mbstate_t){});
 
 		if (length > 0 && belongs(character)) {
 			end = mempcpy(end, bytes, length);

@@ -12,7 +12,8 @@ char *text_for_terminal(const char *bytes);
 int text_build_json(sd_json_variant **result, const char *name, void *bytes);
 
 /* A field for a string from outside. NULL gives null. */
-#define JSON_PAIR_TEXT(name, bytes) SD_JSON_BUILD_PAIR_CALLBACK(name, text_build_json, (void *)(bytes))
+#define JSON_PAIR_TEXT(name, bytes) \
+	SD_JSON_BUILD_PAIR_CALLBACK(name, text_build_json, (void *)(bytes))
 
 /* Fields that are absent or of another type read as NULL, 0 and false. */
 const char *json_string(sd_json_variant *object, const char *name);

@@ -22,7 +22,8 @@ struct timestamp_text timestamp_format(int64_t usec)
 	struct timestamp_text result;
 	time_t seconds = usec / USEC_PER_SEC;
 	struct tm fields;
-	size_t length = strftime(result.text, sizeof(result.text), "%FT%T", gmtime_r(&seconds, &fields));
+	size_t length =
+		strftime(result.text, sizeof(result.text), "%FT%T", gmtime_r(&seconds, &fields));
 
 	snprintf(result.text + length, sizeof(result.text) - length, ".%06dZ",
 		 (int)(usec % USEC_PER_SEC));
@@ -45,8 +46,11 @@ static int parse_number(const char *text, int64_t now, int64_t *usec)
 	static const struct {
 		const char *name;
 		long long seconds;
-	} units[] = { { "seconds", 1 },	 { "minutes", 60 },   { "hours", 3600 },
-		      { "days", 86400 }, { "weeks", 604800 } };
+	} units[] = { { "seconds", 1 },
+		      { "minutes", 60 },
+		      { "hours", 3600 },
+		      { "days", 86400 },
+		      { "weeks", 604800 } };
 	const char *digits = text + (*text == '-' || *text == '@');
 	long long number;
 	size_t length;
@@ -65,7 +69,8 @@ static int parse_number(const char *text, int64_t now, int64_t *usec)
 	if (!length || strcasecmp(rest + length, *text == '-' ? "" : " ago") != 0)
 		return -EINVAL;
 	for (size_t i = 0; i < ARRAY_SIZE(units); i++) {
-		if (!strncasecmp(rest, units[i].name, length) && number < MAX_SECONDS / units[i].seconds) {
+		if (!strncasecmp(rest, units[i].name, length) &&
+		    number < MAX_SECONDS / units[i].seconds) {
 			*usec = now - number * units[i].seconds * USEC_PER_SEC;
 			return 0;
 		}
@@ -117,8 +122,10 @@ int timestamp_parse(const char *text, int64_t now, int64_t *usec)
 		return parse_number(text, now, usec) ? parse_date(text, usec) : 0;
 
 	localtime_r(&seconds, &day);
-	day = (struct tm){ .tm_year = day.tm_year, .tm_mon = day.tm_mon,
-			   .tm_mday = day.tm_mday - yesterday, .tm_isdst = -1 };
+	day = (struct tm){ .tm_year = day.tm_year,
+			   .tm_mon = day.tm_mon,
+			   .tm_mday = day.tm_mday - yesterday,
+			   .tm_isdst = -1 };
 	*usec = mktime(&day) * USEC_PER_SEC;
 	return 0;
 }

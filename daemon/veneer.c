@@ -72,7 +72,8 @@ static void emit_constant(struct assembler *assembler, unsigned int reg, uint64_
 	emit(assembler, MOVZ | (uint32_t)(value & 0xffff) << 5 | reg);
 	for (unsigned int part = 1; part < 4; part++)
 		if (value >> part * 16 & 0xffff)
-			emit(assembler, MOVK | part << 21 | (uint32_t)(value >> part * 16 & 0xffff) << 5 | reg);
+			emit(assembler, MOVK | part << 21 |
+						(uint32_t)(value >> part * 16 & 0xffff) << 5 | reg);
 }
 
 /* A conditional branch reaches at most 1 MiB, so it hops to one that reaches further. */
@@ -102,8 +103,8 @@ static void emit_moved(struct assembler *assembler, uint32_t instruction, uint64
 		emit_branch(assembler, pc + 4);
 	} else if (matches(instruction, 0xffe0001f, 0xd4200000)) { /* brk */
 		assembler->err = -EBUSY;
-	} else if (matches(instruction, 0x3b000000, 0x18000000) || /* load from a literal */
-		   matches(instruction, 0x1c000000, 0x14000000) != /* other branches */
+	} else if (matches(instruction, 0x3b000000, 0x18000000) ||	   /* load from a literal */
+		   matches(instruction, 0x1c000000, 0x14000000) !=	   /* other branches */
 			   matches(instruction, 0xfe000000, 0xd4000000)) { /* but svc and hints */
 		assembler->err = -ENOEXEC;
 	} else {

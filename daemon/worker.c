@@ -51,9 +51,10 @@ static int confine(const struct target *target, unsigned int seconds)
 
 	sigemptyset(&none);
 	alarm(seconds);
-	return sigprocmask(SIG_SETMASK, &none, NULL) || clearenv() || close_all_but_target(target) ||
-	       limit(RLIMIT_DATA, MEMORY_LIMIT) || limit(RLIMIT_CORE, 0) || limit(RLIMIT_FSIZE, 0) ||
-	       limit(RLIMIT_NPROC, 0) || setgroups(0, NULL) || setresgid(NOBODY, NOBODY, NOBODY) ||
+	return sigprocmask(SIG_SETMASK, &none, NULL) || clearenv() ||
+	       close_all_but_target(target) || limit(RLIMIT_DATA, MEMORY_LIMIT) ||
+	       limit(RLIMIT_CORE, 0) || limit(RLIMIT_FSIZE, 0) || limit(RLIMIT_NPROC, 0) ||
+	       setgroups(0, NULL) || setresgid(NOBODY, NOBODY, NOBODY) ||
 	       setresuid(NOBODY, NOBODY, NOBODY) || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ||
 	       prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) || prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0);
 }
@@ -61,7 +62,8 @@ static int confine(const struct target *target, unsigned int seconds)
 int worker_start(struct worker *worker, worker_fn function, const struct target *target,
 		 const void *input, size_t result_size, unsigned int seconds)
 {
-	void *result = mmap(NULL, result_size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	void *result =
+		mmap(NULL, result_size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	pid_t pid;
 	int err;
 

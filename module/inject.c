@@ -38,8 +38,7 @@ static bool is_shared(struct job *job)
 	return false;
 }
 
-static bool access_instruction(struct job *job, u64 address, u32 instruction[1],
-			       unsigned int flags)
+static bool access_instruction(struct job *job, u64 address, u32 instruction[1], unsigned int flags)
 {
 	return access_process_vm(job->thread, address, instruction, sizeof(u32),
 				 FOLL_FORCE | flags) == sizeof(u32);
@@ -101,9 +100,9 @@ static void inject_from_worker(struct work_struct *work)
 		const struct mtectl_mapping *mapping = &mappings[mapped];
 		unsigned long address;
 
-		address = vm_mmap(job->files[mapped], mapping->address, mapping->size,
-				  mapping->prot, MAP_PRIVATE | MAP_FIXED_NOREPLACE,
-				  mapping->offset);
+		address =
+			vm_mmap(job->files[mapped], mapping->address, mapping->size, mapping->prot,
+				MAP_PRIVATE | MAP_FIXED_NOREPLACE, mapping->offset);
 		if (IS_ERR_VALUE(address)) {
 			job->err = address;
 			break;

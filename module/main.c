@@ -20,9 +20,8 @@ static const struct {
 	int (*init)(void);
 	void (*exit)(void);
 } parts[] = {
-	{ mode_init, mode_exit },	{ audit_init, audit_exit },
-	{ fault_init, stop_faults },	{ netlink_init, netlink_exit },
-	{ device_init, device_exit },
+	{ mode_init, mode_exit },	{ audit_init, audit_exit },   { fault_init, stop_faults },
+	{ netlink_init, netlink_exit }, { device_init, device_exit },
 };
 
 static void exit_parts(unsigned int count)

@@ -12,7 +12,8 @@ static int explain(const char *error, sd_json_variant *details, struct failure *
 	if (json_string(details, "message"))
 		return fail(failure, -EIO, "%s", json_string(details, "message"));
 	if (!strcmp(error, SD_VARLINK_ERROR_PERMISSION_DENIED))
-		return fail(failure, -EPERM, "permission denied: only root may change a process, or see "
+		return fail(failure, -EPERM,
+			    "permission denied: only root may change a process, or see "
 			    "another user's; use sudo");
 	return fail(failure, -EIO, "mtectld answered %s; see 'journalctl -u mtectld'", error);
 }
@@ -28,13 +29,15 @@ int client_call(const char *method, sd_json_variant *parameters, sd_json_variant
 
 	err = sd_varlink_connect_address(&link, SOCKET_PATH);
 	if (err == -ENOENT || err == -ECONNREFUSED)
-		return fail(failure, -ECONNREFUSED, "mtectld is not running; run 'systemctl start mtectld'");
+		return fail(failure, -ECONNREFUSED,
+			    "mtectld is not running; run 'systemctl start mtectld'");
 
 	snprintf(name, sizeof(name), INTERFACE ".%s", method);
 	if (err >= 0)
 		err = sd_varlink_call(link, name, parameters, &answer, &error);
 	if (err < 0)
-		return fail(failure, err, "no answer from mtectld: %m; see 'systemctl status mtectld'");
+		return fail(failure, err,
+			    "no answer from mtectld: %m; see 'systemctl status mtectld'");
 	if (error)
 		return explain(error, answer, failure);
 	*reply = sd_json_variant_ref(answer);

@@ -21,15 +21,19 @@ static int check_probes(sd_json_variant *host)
 	struct failure problem;
 
 	if (json_string(host, "problem"))
-		return report("probes", fail(&problem, -ENODEV, "%s", json_string(host, "problem")), NULL, &problem);
+		return report("probes", fail(&problem, -ENODEV, "%s", json_string(host, "problem")),
+			      NULL, &problem);
 
 	for (size_t i = 0; i < sd_json_variant_elements(modes); i++) {
 		strlcat(list.text, i ? ", " : " ", sizeof(list.text));
-		strlcat(list.text, sd_json_variant_string(sd_json_variant_by_index(modes, i)), sizeof(list.text));
+		strlcat(list.text, sd_json_variant_string(sd_json_variant_by_index(modes, i)),
+			sizeof(list.text));
 	}
 	report("modes", 0, list.text, NULL);
 	return report("probes", 0,
-		      cell_printf("faults are recorded; %" PRIi64 " were dropped", json_integer(host, "dropped")).text,
+		      cell_printf("faults are recorded; %" PRIi64 " were dropped",
+				  json_integer(host, "dropped"))
+			      .text,
 		      NULL);
 }
 
@@ -44,11 +48,16 @@ int verb_doctor(const struct arguments *arguments, struct failure *failure)
 	problems = report("cpu", host_check_mte(&problem), "has memory tagging (MTE)", &problem);
 	if (!problems)
 		problems = report("module", host_check_module(&problem), "is loaded", &problem);
-	problems += report("daemon", err, cell_printf("mtectld %s is running", json_string(host, "version") ?: "").text, failure);
+	problems += report(
+		"daemon", err,
+		cell_printf("mtectld %s is running", json_string(host, "version") ?: "").text,
+		failure);
 	if (!problems)
 		problems = check_probes(host);
 
 	if (problems)
-		return fail(failure, -EOPNOTSUPP, "this host cannot protect running processes yet; see the problems above");
+		return fail(
+			failure, -EOPNOTSUPP,
+			"this host cannot protect running processes yet; see the problems above");
 	return 0;
 }

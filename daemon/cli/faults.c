@@ -12,7 +12,8 @@
 #define SETTLE_USEC (20 * USEC_PER_SEC)
 #define POLL_USEC 50000
 
-#define PAIR_IF_SET(name, value) SD_JSON_BUILD_PAIR_CONDITION(!!(value), name, SD_JSON_BUILD_INTEGER(value))
+#define PAIR_IF_SET(name, value) \
+	SD_JSON_BUILD_PAIR_CONDITION(!!(value), name, SD_JSON_BUILD_INTEGER(value))
 
 /* Someone who has just seen a crash expects to find it, though its report takes a moment. */
 static int call_settled(const char *method, sd_json_variant *query, sd_json_variant **reply,
@@ -21,8 +22,8 @@ static int call_settled(const char *method, sd_json_variant *query, sd_json_vari
 	int64_t deadline = clock_usec(CLOCK_MONOTONIC) + SETTLE_USEC;
 	int err;
 
-	while (!(err = client_call(method, query, reply, failure)) && json_integer(*reply, "pending") &&
-	       clock_usec(CLOCK_MONOTONIC) < deadline) {
+	while (!(err = client_call(method, query, reply, failure)) &&
+	       json_integer(*reply, "pending") && clock_usec(CLOCK_MONOTONIC) < deadline) {
 		*reply = sd_json_variant_unref(*reply);
 		usleep(POLL_USEC);
 	}
@@ -36,15 +37,18 @@ static void note_gaps(sd_json_variant *reply)
 		fprintf(stderr, "mtectl: %" PRIi64 " more faults are still being examined\n",
 			json_integer(reply, "pending"));
 	if (json_integer(reply, "dropped"))
-		fprintf(stderr, "mtectl: %" PRIi64 " faults on this host were dropped and are not listed\n",
+		fprintf(stderr,
+			"mtectl: %" PRIi64 " faults on this host were dropped and are not listed\n",
 			json_integer(reply, "dropped"));
 }
 
-static int first_page(const char *method, const struct arguments *arguments, sd_json_variant **query,
-		      sd_json_variant **reply, struct failure *failure)
+static int first_page(const char *method, const struct arguments *arguments,
+		      sd_json_variant **query, sd_json_variant **reply, struct failure *failure)
 {
-	if (sd_json_buildo(query, PAIR_IF_SET("pid", arguments->pid), PAIR_IF_SET("since", arguments->since),
-			   PAIR_IF_SET("until", arguments->until), JSON_PAIR_TEXT("unit", arguments->unit)) < 0)
+	if (sd_json_buildo(query, PAIR_IF_SET("pid", arguments->pid),
+			   PAIR_IF_SET("since", arguments->since),
+			   PAIR_IF_SET("until", arguments->until),
+			   JSON_PAIR_TEXT("unit", arguments->unit)) < 0)
 		return fail(failure, -ENOMEM, "%m");
 	return call_settled(method, *query, reply, failure);
 }
@@ -68,7 +72,7 @@ int verb_faults(const struct arguments *arguments, struct failure *failure)
 		{ "ID", "id", .right = true },
 		{ "TIME", "time", .format = cell_time },
 		{ "PID", "pid", .right = true },
-		{ "EXE", .field = "exe" },
+		{ "NAME", .field = "name" },
 		{ "CAUSE", .field = "cause" },
 		{ "WHERE", "stack", .format = cell_where },
 		{},
@@ -84,8 +88,10 @@ int verb_faults(const struct arguments *arguments, struct failure *failure)
 		if (!count)
 			break;
 		err = listing_add(&listing, page, failure);
-		if (!err && sd_json_variant_set_field_integer(
-				    &query, "after", json_integer(sd_json_variant_by_index(page, count - 1), "id")) < 0)
+		if (!err &&
+		    sd_json_variant_set_field_integer(
+			    &query, "after",
+			    json_integer(sd_json_variant_by_index(page, count - 1), "id")) < 0)
 			err = fail(failure, -ENOMEM, "%m");
 		reply = sd_json_variant_unref(reply);
 		if (!err)
@@ -135,14 +141,20 @@ int verb_show(const struct arguments *arguments, struct failure *failure)
 	else if (strchr(name, '-'))
 		err = sd_json_buildo(&query, JSON_PAIR_TEXT("bug", name));
 	else
-		return fail(failure, -EUSAGE, "'%s' is not an ID; take one from 'mtectl faults' or 'mtectl bugs'", name);
-	err = err < 0 ? fail(failure, err, "%m") : call_settled("ListFaults", query, &reply, failure);
+		return fail(failure, -EUSAGE,
+			    "'%s' is not an ID; take one from 'mtectl faults' or 'mtectl bugs'",
+			    name);
+	err = err < 0 ? fail(failure, err, "%m") :
+			call_settled("ListFaults", query, &reply, failure);
 	if (err)
 		return err;
 
 	faults = sd_json_variant_by_key(reply, "faults");
 	if (!sd_json_variant_elements(faults))
-		return fail(failure, -ENOENT, "there is no fault or bug %s that you may see; 'mtectl faults' lists them", name);
+		return fail(
+			failure, -ENOENT,
+			"there is no fault or bug %s that you may see; 'mtectl faults' lists them",
+			name);
 	if (arguments->json)
 		print_json_line(sd_json_variant_by_index(faults, 0));
 	else

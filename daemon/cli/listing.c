@@ -63,7 +63,8 @@ static bool make_table(struct listing *listing)
 	scols_table_set_column_separator(listing->table, "  ");
 
 	for (const struct column *column = listing->columns; column->title; column++)
-		if (!scols_table_new_column(listing->table, column->title, 0, column->right ? SCOLS_FL_RIGHT : 0))
+		if (!scols_table_new_column(listing->table, column->title, 0,
+					    column->right ? SCOLS_FL_RIGHT : 0))
 			return false;
 	return true;
 }

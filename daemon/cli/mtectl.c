@@ -93,14 +93,18 @@ bool parse_positive(const char *text, int64_t max, int64_t *number)
 static int take_option(int option, struct arguments *arguments, struct failure *failure)
 {
 	if (option == OPTION_PID && !parse_positive(optarg, INT32_MAX, &arguments->pid))
-		return fail(failure, -EUSAGE, "'%s' is not a pid; give one positive number", optarg);
+		return fail(failure, -EUSAGE, "'%s' is not a pid; give one positive number",
+			    optarg);
 	if (option == OPTION_MODE && mode_parse(optarg, &arguments->setting.mode))
-		return fail(failure, -EUSAGE, "'%s' is not a mode; use sync, async, asymm or off", optarg);
+		return fail(failure, -EUSAGE, "'%s' is not a mode; use sync, async, asymm or off",
+			    optarg);
 	if (option & (OPTION_SINCE | OPTION_UNTIL) &&
 	    timestamp_parse(optarg, clock_usec(CLOCK_REALTIME),
 			    option == OPTION_SINCE ? &arguments->since : &arguments->until))
-		return fail(failure, -EUSAGE, "'%s' is not a time; write it like '2027-01-31 14:00', "
-			    "today or -2h", optarg);
+		return fail(failure, -EUSAGE,
+			    "'%s' is not a time; write it like '2027-01-31 14:00', "
+			    "today or -2h",
+			    optarg);
 
 	if (option == OPTION_UNIT)
 		arguments->unit = optarg;
@@ -130,11 +134,12 @@ static int check_usage(const struct verb *verb, int given, char **operands, stru
 	while (operands[count])
 		count++;
 	if (verb->operands != ANY_NUMBER && count > verb->operands)
-		return fail(failure, -EUSAGE, "%s does not expect '%s'; see 'mtectl --help'", verb->name,
-			    operands[verb->operands]);
+		return fail(failure, -EUSAGE, "%s does not expect '%s'; see 'mtectl --help'",
+			    verb->name, operands[verb->operands]);
 	if (verb->operands && !count)
 		return fail(failure, -EUSAGE, "%s needs %s; see 'mtectl --help'", verb->name,
-			    verb->operands == ANY_NUMBER ? "a command" : "the ID of a fault or bug");
+			    verb->operands == ANY_NUMBER ? "a command" :
+							   "the ID of a fault or bug");
 	return 0;
 }
 
@@ -156,7 +161,8 @@ static int dispatch(int argc, char **argv, struct failure *failure)
 		}
 		if (option == '?' || option == ':')
 			return fail(failure, -EUSAGE, "%s '%s'; see 'mtectl --help'",
-				    option == '?' ? "unknown option" : "a value must follow", argv[optind - 1]);
+				    option == '?' ? "unknown option" : "a value must follow",
+				    argv[optind - 1]);
 
 		if (option != 1) {
 			given |= option;
@@ -166,7 +172,8 @@ static int dispatch(int argc, char **argv, struct failure *failure)
 		} else {
 			verb = find_verb(optarg);
 			if (!verb)
-				return fail(failure, -EUSAGE, "unknown command '%s'; see 'mtectl --help'", optarg);
+				return fail(failure, -EUSAGE,
+					    "unknown command '%s'; see 'mtectl --help'", optarg);
 		}
 	}
 	while (optind < argc)

@@ -17,7 +17,8 @@ static struct cell cell_tagged(sd_json_variant *status, const char *field)
 	double tagged = (double)json_integer(status, "tagged_bytes") / (1 << 20);
 	double all = (double)json_integer(status, "anonymous_bytes") / (1 << 20);
 
-	return cell_printf("%.1f of %.1f MiB (%.0f%%)", tagged, all, all > 0 ? tagged * 100 / all : 0);
+	return cell_printf("%.1f of %.1f MiB (%.0f%%)", tagged, all,
+			   all > 0 ? tagged * 100 / all : 0);
 }
 
 static int change(const char *method, const struct arguments *arguments,
@@ -31,10 +32,10 @@ static int change(const char *method, const struct arguments *arguments,
 		return fail(failure, -EUSAGE, "which process? Give --pid N");
 	err = sd_json_buildo(&parameters, SD_JSON_BUILD_PAIR_INTEGER("pid", arguments->pid));
 	if (err >= 0 && setting)
-		err = sd_json_variant_merge_objectbo(&parameters,
-						     SD_JSON_BUILD_PAIR_STRING("mode", mode_name(setting->mode)),
-						     SD_JSON_BUILD_PAIR_BOOLEAN("audit", setting->audit),
-						     SD_JSON_BUILD_PAIR_BOOLEAN("stacks", setting->stacks));
+		err = sd_json_variant_merge_objectbo(
+			&parameters, SD_JSON_BUILD_PAIR_STRING("mode", mode_name(setting->mode)),
+			SD_JSON_BUILD_PAIR_BOOLEAN("audit", setting->audit),
+			SD_JSON_BUILD_PAIR_BOOLEAN("stacks", setting->stacks));
 	if (err < 0)
 		return fail(failure, err, "%m");
 	err = client_call(method, parameters, &reply, failure);
@@ -45,11 +46,13 @@ static int change(const char *method, const struct arguments *arguments,
 	if (arguments->json)
 		print_json_line(status);
 	else if (json_boolean(status, "protected"))
-		print_line("%s (pid %" PRIi64 ") is %s in %s mode.", json_string(status, "exe") ?: "The process",
-			   arguments->pid, cell_state(status, NULL).text, json_string(status, "mode"));
+		print_line("%s (pid %" PRIi64 ") is %s in %s mode.",
+			   json_string(status, "name") ?: "The process", arguments->pid,
+			   cell_state(status, NULL).text, json_string(status, "mode"));
 	else
-		print_line("%s (pid %" PRIi64 ") is %s.", json_string(status, "exe") ?: "The process",
-			   arguments->pid, cell_state(status, NULL).text);
+		print_line("%s (pid %" PRIi64 ") is %s.",
+			   json_string(status, "name") ?: "The process", arguments->pid,
+			   cell_state(status, NULL).text);
 	return 0;
 }
 
@@ -67,7 +70,7 @@ int verb_status(const struct arguments *arguments, struct failure *failure)
 {
 	static const struct column columns[] = {
 		{ "PID", "pid", .right = true },
-		{ "EXE", .field = "exe" },
+		{ "NAME", .field = "name" },
 		{ "UNIT", .field = "unit" },
 		{ "MODE", .field = "mode" },
 		{ "TAGGED", .format = cell_tagged, .right = true },
@@ -78,7 +81,8 @@ int verb_status(const struct arguments *arguments, struct failure *failure)
 	__autojson sd_json_variant *parameters = NULL, *reply = NULL;
 	int err;
 
-	if (arguments->pid && sd_json_buildo(&parameters, SD_JSON_BUILD_PAIR_INTEGER("pid", arguments->pid)) < 0)
+	if (arguments->pid &&
+	    sd_json_buildo(&parameters, SD_JSON_BUILD_PAIR_INTEGER("pid", arguments->pid)) < 0)
 		return fail(failure, -ENOMEM, "%m");
 	err = client_call("ListProcesses", parameters, &reply, failure);
 	if (!err)

@@ -56,11 +56,15 @@ static int check_program(const char *name, struct failure *failure)
 	GElf_Phdr interpreter;
 
 	if (path && gains_privileges(path))
-		return fail(failure, -EPERM, "%s gains privileges when it starts, so nothing can be preloaded; "
-			    "start it, and use 'mtectl enable --pid'", name);
+		return fail(failure, -EPERM,
+			    "%s gains privileges when it starts, so nothing can be preloaded; "
+			    "start it, and use 'mtectl enable --pid'",
+			    name);
 	if (elf_kind(elf) == ELF_K_ELF && !elf_file_segment(elf, PT_INTERP, 0, &interpreter))
-		return fail(failure, -ENOEXEC, "%s is statically linked, so its allocator cannot be replaced; "
-			    "use a dynamically linked build", name);
+		return fail(failure, -ENOEXEC,
+			    "%s is statically linked, so its allocator cannot be replaced; "
+			    "use a dynamically linked build",
+			    name);
 	return 0;
 }
 
@@ -69,7 +73,8 @@ static bool lists_mode(sd_json_variant *host, enum mtectl_check mode)
 	sd_json_variant *modes = sd_json_variant_by_key(host, "modes");
 
 	for (size_t i = 0; i < sd_json_variant_elements(modes); i++)
-		if (!strcmp(sd_json_variant_string(sd_json_variant_by_index(modes, i)), mode_name(mode)))
+		if (!strcmp(sd_json_variant_string(sd_json_variant_by_index(modes, i)),
+			    mode_name(mode)))
 			return true;
 	return false;
 }
@@ -97,9 +102,12 @@ static int check_host(struct setting setting, struct failure *failure)
 		return err;
 
 	if (!basic && !lists_mode(host, setting.mode))
-		return fail(failure, -EOPNOTSUPP, "this CPU has no %s mode; use --mode sync", mode_name(setting.mode));
+		return fail(failure, -EOPNOTSUPP, "this CPU has no %s mode; use --mode sync",
+			    mode_name(setting.mode));
 	if ((setting.audit || setting.mode == MTECTL_CHECK_ASYMM) && access("/dev/mtectl", R_OK))
-		return fail(failure, -errno, "--audit and --mode asymm need /dev/mtectl: %m; make it available here");
+		return fail(
+			failure, -errno,
+			"--audit and --mode asymm need /dev/mtectl: %m; make it available here");
 	return 0;
 }
 
@@ -109,8 +117,8 @@ static int set_environment(struct setting setting)
 	__autofree char *preload = NULL;
 	char options[64];
 
-	snprintf(options, sizeof(options), "%s%s%s", mode_name(setting.mode), setting.audit ? ",audit" : "",
-		 setting.stacks ? "" : ",no-stacks");
+	snprintf(options, sizeof(options), "%s%s%s", mode_name(setting.mode),
+		 setting.audit ? ",audit" : "", setting.stacks ? "" : ",no-stacks");
 	if (asprintf(&preload, "%s%s%s", HEAP_PATH, *others ? ":" : "", others) < 0) {
 		preload = NULL;
 		return -1;

@@ -213,8 +213,8 @@ bool block_resize(struct block *block, size_t size, uintptr_t frame)
 	slot.state = &span->states[block->index];
 	slot.pointer = mtectl_with_tag(block->address, *slot.state & SLOT_TAG_MASK);
 	move_end(slot.pointer, block->size, size);
-	set_size(slot, span, size, size < block->size ? span->slot_size : GUARD_SIZE, cache, options,
-		 frame);
+	set_size(slot, span, size, size < block->size ? span->slot_size : GUARD_SIZE, cache,
+		 options, frame);
 	return true;
 }
 
@@ -231,7 +231,8 @@ void *block_move(void *pointer, const struct block *block, size_t size, size_t a
 	else if (size > block->size && size - block->size < size / 8)
 		room += size / 8;
 
-	moved = try_allocate(size, alignment, room, frame) ?: block_allocate(size, alignment, frame);
+	moved = try_allocate(size, alignment, room, frame) ?:
+							     block_allocate(size, alignment, frame);
 	if (!moved)
 		return NULL;
 	if (block->span)

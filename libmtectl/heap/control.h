@@ -15,7 +15,6 @@
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 #define NOINLINE __attribute__((__noinline__))
-#define HIDDEN __attribute__((__visibility__("hidden")))
 
 extern struct heap_control heap HIDDEN;
 

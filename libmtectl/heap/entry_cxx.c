@@ -15,17 +15,17 @@ static inline bool owns_operators(void)
 	return HEAP_ATTACHED || preload_owns_operators;
 }
 
-#define DEFINE_NEW_WITH(name, alignment)                                  \
-	new_operator name;                                                \
-	static NOINLINE void *name##_ours(size_t size, size_t second, size_t third) \
-	{                                                                 \
+#define DEFINE_NEW_WITH(name, alignment)                                                         \
+	new_operator name;                                                                       \
+	static NOINLINE void *name##_ours(size_t size, size_t second, size_t third)              \
+	{                                                                                        \
 		return allocate(size, alignment, THIS_FRAME) ?: NEXT(name)(size, second, third); \
-	}                                                                 \
-	EXPORT void *name(size_t size, size_t second, size_t third)       \
-	{                                                                 \
-		if (owns_operators() && heap_is_enabled())                \
-			return name##_ours(size, second, third);          \
-		return NEXT(name)(size, second, third);                   \
+	}                                                                                        \
+	EXPORT void *name(size_t size, size_t second, size_t third)                              \
+	{                                                                                        \
+		if (owns_operators() && heap_is_enabled())                                       \
+			return name##_ours(size, second, third);                                 \
+		return NEXT(name)(size, second, third);                                          \
 	}
 
 #define DEFINE_NEW(name) DEFINE_NEW_WITH(name, MTECTL_GRANULE)

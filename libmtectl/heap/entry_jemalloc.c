@@ -5,7 +5,11 @@
 #include "entry.h"
 #include "jemalloc.h"
 
-enum arena_kind { ARENA_UNKNOWN, ARENA_PLAIN, ARENA_CUSTOM };
+enum arena_kind {
+	ARENA_UNKNOWN,
+	ARENA_PLAIN,
+	ARENA_CUSTOM
+};
 
 static uint8_t arena_kinds[1 << 12];
 
@@ -28,8 +32,9 @@ static bool is_ordinary(int flags)
 	if (!arena)
 		return true;
 	if (arena_kinds[arena] == ARENA_UNKNOWN)
-		arena_kinds[arena] = extent_hooks_of(arena - 1) == extent_hooks_of(0) ? ARENA_PLAIN :
-											ARENA_CUSTOM;
+		arena_kinds[arena] = extent_hooks_of(arena - 1) == extent_hooks_of(0) ?
+					     ARENA_PLAIN :
+					     ARENA_CUSTOM;
 	return arena_kinds[arena] == ARENA_PLAIN;
 }
 
@@ -49,7 +54,8 @@ static void *reallocate_with_flags(void *pointer, size_t size, int flags, uintpt
 	void *moved = reallocate(pointer, size, mallocx_alignment(flags), frame);
 
 	if (moved && !heap_owns(moved) && old_size < size)
-		fill_bytes((uintptr_t)moved + old_size, NEXT(malloc_usable_size)(moved) - old_size, 0);
+		fill_bytes((uintptr_t)moved + old_size, NEXT(malloc_usable_size)(moved) - old_size,
+			   0);
 	return moved;
 }
 

@@ -187,7 +187,8 @@ EXPORT void *memalign(size_t alignment, size_t size)
 
 EXPORT void *aligned_alloc(size_t alignment, size_t size)
 {
-	return allocate_aligned(size, alignment, THIS_FRAME) ?: NEXT(aligned_alloc)(alignment, size);
+	return allocate_aligned(size, alignment, THIS_FRAME) ?:
+							       NEXT(aligned_alloc)(alignment, size);
 }
 
 EXPORT int posix_memalign(void **result, size_t alignment, size_t size)
@@ -207,7 +208,8 @@ static void *allocate_pages(size_t size, bool whole, uintptr_t frame)
 	/* The page size is known once the heap has started. */
 	if (!heap_is_enabled() || size > PTRDIFF_MAX || !heap_start())
 		return NULL;
-	return allocate(whole ? align_up(size + !size, heap.page_size) : size, heap.page_size, frame);
+	return allocate(whole ? align_up(size + !size, heap.page_size) : size, heap.page_size,
+			frame);
 }
 
 EXPORT void *valloc(size_t size)

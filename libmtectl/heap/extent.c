@@ -21,7 +21,8 @@ static size_t bin_for(size_t size)
 {
 	size_t units = size / HEAP_UNIT;
 
-	return units < EXACT_BINS ? units : min_size(EXACT_BINS + 57 - __builtin_clzl(units), BINS - 1);
+	return units < EXACT_BINS ? units :
+				    min_size(EXACT_BINS + 57 - __builtin_clzl(units), BINS - 1);
 }
 
 static struct heap_extent *extent_of(struct heap_link *link)
@@ -177,7 +178,8 @@ bool extent_grow(struct heap_extent *extent, size_t size)
 		if (!region_take_extent(more))
 			return false;
 		extent->size = size;
-	} else if (!take_from(extent, neighbour(end, EXTENT_FREE) ?: neighbour(end, EXTENT_UNMAPPED),
+	} else if (!take_from(extent,
+			      neighbour(end, EXTENT_FREE) ?: neighbour(end, EXTENT_UNMAPPED),
 			      more)) {
 		return false;
 	}

@@ -31,7 +31,8 @@ static inline bool canary_is_intact(uintptr_t block, size_t size)
 
 	if (!(size % MTECTL_GRANULE))
 		return true;
-	return !((word[0] ^ CANARY_WORD) >> (size * 8 % 64)) && (size & 8 || word[1] == CANARY_WORD);
+	return !((word[0] ^ CANARY_WORD) >> (size * 8 % 64)) &&
+	       (size & 8 || word[1] == CANARY_WORD);
 }
 
 void zero_and_tag(uintptr_t pointer, size_t size);

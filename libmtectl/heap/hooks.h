@@ -14,18 +14,18 @@ enum heap_provider {
 	HEAP_IN_LIBC,
 };
 
-#define HEAP_DELETE_OPERATORS(X)                  \
-	X(_ZdlPv)                                 \
-	X(_ZdaPv)                                 \
-	X(_ZdlPvm)                                \
-	X(_ZdaPvm)                                \
-	X(_ZdlPvRKSt9nothrow_t)                   \
-	X(_ZdaPvRKSt9nothrow_t)                   \
-	X(_ZdlPvSt11align_val_t)                  \
-	X(_ZdaPvSt11align_val_t)                  \
-	X(_ZdlPvmSt11align_val_t)                 \
-	X(_ZdaPvmSt11align_val_t)                 \
-	X(_ZdlPvSt11align_val_tRKSt9nothrow_t)    \
+#define HEAP_DELETE_OPERATORS(X)               \
+	X(_ZdlPv)                              \
+	X(_ZdaPv)                              \
+	X(_ZdlPvm)                             \
+	X(_ZdaPvm)                             \
+	X(_ZdlPvRKSt9nothrow_t)                \
+	X(_ZdaPvRKSt9nothrow_t)                \
+	X(_ZdlPvSt11align_val_t)               \
+	X(_ZdaPvSt11align_val_t)               \
+	X(_ZdlPvmSt11align_val_t)              \
+	X(_ZdaPvmSt11align_val_t)              \
+	X(_ZdlPvSt11align_val_tRKSt9nothrow_t) \
 	X(_ZdaPvSt11align_val_tRKSt9nothrow_t)
 
 #define HEAP_NEW_OPERATORS(X) X(_Znwm) X(_Znam) X(_ZnwmRKSt9nothrow_t) X(_ZnamRKSt9nothrow_t)
@@ -52,6 +52,8 @@ enum heap_provider {
 
 #define HEAP_HOOK_ID(name) HOOK_##name,
 
-enum heap_hook { HEAP_HOOKS(HEAP_HOOK_ID, HEAP_HOOK_ID) HEAP_HOOK_COUNT };
+enum heap_hook {
+	HEAP_HOOKS(HEAP_HOOK_ID, HEAP_HOOK_ID) HEAP_HOOK_COUNT
+};
 
 #endif

@@ -138,7 +138,8 @@ static void enforce_limits(void)
 		evict_oldest();
 
 	for (extent = quarantined(quarantine.first);
-	     extent->link.next && quarantined_resident > RESIDENT_FLOOR + live_bytes / RESIDENT_SHARE;
+	     extent->link.next &&
+	     quarantined_resident > RESIDENT_FLOOR + live_bytes / RESIDENT_SHARE;
 	     extent = quarantined(extent->link.next)) {
 		if (!resident_size(extent) || !os_discard(extent->start, extent->size))
 			continue;

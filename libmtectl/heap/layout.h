@@ -101,7 +101,7 @@ struct heap_extent {
 	uintptr_t block;
 	uint64_t block_size;
 	uint64_t guard_size; /* after the block; shrinking lengthens it */
-	uint64_t freed_at; /* counted in large allocations */
+	uint64_t freed_at;   /* counted in large allocations */
 	uint32_t stack;
 	uint8_t state;
 	uint8_t contents;
@@ -185,8 +185,8 @@ struct heap_error {
 /* Why a heap must stay off, whatever the daemon would like. */
 enum heap_veto {
 	HEAP_NO_VETO,
-	HEAP_VETO_START,    /* no MTE, no address space or bad options */
-	HEAP_VETO_BYPASSED, /* the program defines malloc itself */
+	HEAP_VETO_START,     /* no MTE, no address space or bad options */
+	HEAP_VETO_BYPASSED,  /* the program defines malloc itself */
 	HEAP_VETO_DISCARDED, /* live blocks have lost their tags */
 };
 

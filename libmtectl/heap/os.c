@@ -92,7 +92,11 @@ void os_print(const char *text, size_t size)
 	call(SYS_write, 2, (uintptr_t)text, size, 0);
 }
 
-enum { UNLOCKED, LOCKED, CONTENDED };
+enum {
+	UNLOCKED,
+	LOCKED,
+	CONTENDED
+};
 
 void lock(struct lock *lock)
 {

@@ -10,6 +10,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* For whatever has its address taken, which would otherwise need a relocation. */
+#define HIDDEN __attribute__((__visibility__("hidden")))
+
 enum os_memory {
 	OS_METADATA,
 	OS_BLOCKS,
@@ -36,7 +39,7 @@ struct lock {
 	uint32_t word;
 };
 
-void lock(struct lock *lock);
-void unlock(struct lock *lock);
+void lock(struct lock *lock) HIDDEN;
+void unlock(struct lock *lock) HIDDEN;
 
 #endif

@@ -95,8 +95,9 @@ uint16_t *region_take_states(size_t count)
 static void area_set(struct area *area, uintptr_t anchor, size_t limit, bool downwards,
 		     enum os_memory kind)
 {
-	*area = (struct area){ .anchor = anchor, .limit = limit, .downwards = downwards,
-			       .kind = kind };
+	*area = (struct area){
+		.anchor = anchor, .limit = limit, .downwards = downwards, .kind = kind
+	};
 }
 
 /*

@@ -69,8 +69,9 @@ static void walk(struct cache *cache, uintptr_t frame, struct heap_stack *stack)
 		if (record.next <= frame || record.next >= high)
 			break;
 		/* A foreign stack may be unmapped at any time, so nothing is remembered of it. */
-		if (!own && (record.next % 8 || ((record.next + 8) / PROBE_STEP != frame / PROBE_STEP &&
-						 !os_is_readable(record.next + 4))))
+		if (!own &&
+		    (record.next % 8 || ((record.next + 8) / PROBE_STEP != frame / PROBE_STEP &&
+					 !os_is_readable(record.next + 4))))
 			break;
 		frame = record.next;
 	}

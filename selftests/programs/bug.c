@@ -106,7 +106,8 @@ static FRAME void read_past_end(void)
 
 static FRAME void write_freed_to_file(void)
 {
-	ssize_t written = write(open(".", O_TMPFILE | O_WRONLY, 0600), drop_block(make_block()), size);
+	ssize_t written =
+		write(open(".", O_TMPFILE | O_WRONLY, 0600), drop_block(make_block()), size);
 
 	say(written == (ssize_t)size ? "complete" : "short");
 }
@@ -248,13 +249,30 @@ int main(int argc, char **argv)
 	static const struct {
 		const char *name;
 		void (*commit)(void);
-	} bugs[] = { BUG(none), BUG(use_after_free), BUG(write_after_free), BUG(use_after_reuse),
-		     BUG(copy_after_free), BUG(overflow), BUG(underflow), BUG(off_by_one),
-		     BUG(double_free), BUG(inner_free), BUG(stripped_tag), BUG(read_past_end),
-		     BUG(write_freed_to_file), BUG(open_freed_path), BUG(kernel_overreads),
-		     BUG(freed_contents), BUG(two_bugs), BUG(two_bugs_around_signal),
-		     BUG(two_bugs_around_fork), BUG(handled), BUG(own_guard_page),
-		     BUG(freed_by_other_thread), BUG(on_fiber), BUG(on_request) };
+	} bugs[] = { BUG(none),
+		     BUG(use_after_free),
+		     BUG(write_after_free),
+		     BUG(use_after_reuse),
+		     BUG(copy_after_free),
+		     BUG(overflow),
+		     BUG(underflow),
+		     BUG(off_by_one),
+		     BUG(double_free),
+		     BUG(inner_free),
+		     BUG(stripped_tag),
+		     BUG(read_past_end),
+		     BUG(write_freed_to_file),
+		     BUG(open_freed_path),
+		     BUG(kernel_overreads),
+		     BUG(freed_contents),
+		     BUG(two_bugs),
+		     BUG(two_bugs_around_signal),
+		     BUG(two_bugs_around_fork),
+		     BUG(handled),
+		     BUG(own_guard_page),
+		     BUG(freed_by_other_thread),
+		     BUG(on_fiber),
+		     BUG(on_request) };
 	bool waits = argc > 1 && !strcmp(argv[1], "--wait");
 	size_t i = 0;
 

@@ -42,7 +42,8 @@ static void trade_blocks(void)
 	size_t words = 1 + next_random(&seed) % (choice % 256 ? 100 : 50000);
 	uint32_t *old, *block = choice % 3 ? saved_malloc(words * 4) : memalign(64, words * 4);
 
-	old = __atomic_exchange_n(&shared[choice % SHARED_BLOCKS], stamp(block, words), __ATOMIC_ACQ_REL);
+	old = __atomic_exchange_n(&shared[choice % SHARED_BLOCKS], stamp(block, words),
+				  __ATOMIC_ACQ_REL);
 	if (!old)
 		return;
 	verify(old, SIZE_MAX);
@@ -98,7 +99,7 @@ static void block_in_kernel(void)
 }
 
 static void (*const jobs[ARRAY_SIZE(rounds)])(void) = { trade_blocks, trade_blocks, load_library,
-							 spawn, block_in_kernel };
+							spawn, block_in_kernel };
 
 static void *repeat(void *index)
 {
@@ -115,7 +116,8 @@ static void await_progress(void)
 
 	memcpy(before, launder(rounds), sizeof(before));
 	for (size_t i = 0; i < ARRAY_SIZE(rounds); i++)
-		while (__atomic_load_n(&rounds[i], __ATOMIC_RELAXED) < before[i] + 1 + (jobs[i] != block_in_kernel))
+		while (__atomic_load_n(&rounds[i], __ATOMIC_RELAXED) <
+		       before[i] + 1 + (jobs[i] != block_in_kernel))
 			usleep(1000);
 }
 

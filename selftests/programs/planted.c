@@ -49,7 +49,8 @@ int RedisModule_OnLoad(struct redis *redis, struct redis_string **argv, int argc
 	int (*add_command)(struct redis *redis, const char *name, __typeof__(greet_command) *run,
 			   const char *flags, int first_key, int last_key, int key_step);
 
-	if (look_up("RedisModule_Calloc", &redis_calloc) || look_up("RedisModule_Free", &redis_free) ||
+	if (look_up("RedisModule_Calloc", &redis_calloc) ||
+	    look_up("RedisModule_Free", &redis_free) ||
 	    look_up("RedisModule_StringPtrLen", &redis_text) ||
 	    look_up("RedisModule_ReplyWithLongLong", &redis_reply) ||
 	    look_up("RedisModule_SetModuleAttribs", &describe) ||

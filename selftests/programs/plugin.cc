@@ -41,7 +41,7 @@ bool throws_when_exhausted()
 	}
 	return false;
 }
-}
+} // namespace
 
 extern "C" void *plugin_exchange(void *old)
 {

@@ -14,12 +14,13 @@
 /* Keeps a frame and a name, for the reports. */
 #define FRAME __attribute__((__noinline__, __noclone__))
 
-#define REQUIRE(condition)                                                              \
-	do {                                                                            \
-		if (!(condition)) {                                                     \
-			fprintf(stderr, "%s:%d: not true: %s (%m)\n", __FILE__, __LINE__, #condition); \
-			_exit(99);                                                      \
-		}                                                                       \
+#define REQUIRE(condition)                                                                \
+	do {                                                                              \
+		if (!(condition)) {                                                       \
+			fprintf(stderr, "%s:%d: not true: %s (%m)\n", __FILE__, __LINE__, \
+				#condition);                                              \
+			_exit(99);                                                        \
+		}                                                                         \
 	} while (0)
 
 /* The compiler must not know where a pointer came from, or it would reason the bug away. */

@@ -47,7 +47,8 @@ static unsigned int answer(unsigned int answered)
 {
 	if (__atomic_load_n(&question, __ATOMIC_ACQUIRE) == answered)
 		return answered;
-	__atomic_fetch_or(&modes_seen, 1U << (try_access(false) * 3 + try_access(true)), __ATOMIC_RELAXED);
+	__atomic_fetch_or(&modes_seen, 1U << (try_access(false) * 3 + try_access(true)),
+			  __ATOMIC_RELAXED);
 	__atomic_fetch_add(&answers, 1, __ATOMIC_RELEASE);
 	return answered + 1;
 }
@@ -65,24 +66,29 @@ static void *relay(void *answered)
 	pthread_t next;
 
 	pthread_detach(pthread_self());
-	REQUIRE(!pthread_create(&next, NULL, relay, (void *)(uintptr_t)answer((uintptr_t)answered)));
+	REQUIRE(!pthread_create(&next, NULL, relay,
+				(void *)(uintptr_t)answer((uintptr_t)answered)));
 	return NULL;
 }
 
 static const char *name_of(unsigned int seen)
 {
-	static const char *const names[9] = { [0] = "off", [4] = "sync", [8] = "async", [5] = "asymm" };
+	static const char *const names[9] = {
+		[0] = "off", [4] = "sync", [8] = "async", [5] = "asymm"
+	};
 
 	return seen & (seen - 1) ? "mixed" : names[__builtin_ctz(seen)] ?: "strange";
 }
 
 int main(void)
 {
-	void *page = mmap(NULL, 1, PROT_READ | PROT_WRITE | PROT_MTE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	void *page = mmap(NULL, 1, PROT_READ | PROT_WRITE | PROT_MTE, MAP_PRIVATE | MAP_ANONYMOUS,
+			  -1, 0);
 	struct sigaction action = { .sa_sigaction = recover, .sa_flags = SA_SIGINFO };
 	pthread_t thread;
 
-	REQUIRE(page != MAP_FAILED && !prctl(PR_SET_TAGGED_ADDR_CTRL, PR_TAGGED_ADDR_ENABLE, 0, 0, 0));
+	REQUIRE(page != MAP_FAILED &&
+		!prctl(PR_SET_TAGGED_ADDR_CTRL, PR_TAGGED_ADDR_ENABLE, 0, 0, 0));
 	mtectl_granules_store(mtectl_with_tag((uintptr_t)page, 5), MTECTL_GRANULE, false);
 	mistagged = (char *)mtectl_with_tag((uintptr_t)page, 3);
 	sigaction(SIGSEGV, &action, NULL);

@@ -36,19 +36,21 @@ static inline uintptr_t mtectl_with_tag(uintptr_t pointer, unsigned int tag)
 #define MTECTL_ASM(text) ".arch armv8.5-a+memtag\n" text
 
 /* Stores @count pairs of granules at @pointer, and moves it past them. */
-#define MTECTL_PAIRS(instruction, count, pointer)                   \
-	__asm__ volatile(MTECTL_ASM(".set .Lpair, 1\n"              \
-				    ".rept " #count " - 1\n"        \
-				    instruction " %0, [%0, .Lpair * 32]\n" \
-				    ".set .Lpair, .Lpair + 1\n"     \
-				    ".endr\n"                       \
-				    instruction " %0, [%0], " #count " * 32") \
-			 : "+r"(pointer)                            \
-			 :                                          \
+#define MTECTL_PAIRS(instruction, count, pointer)                                       \
+	__asm__ volatile(MTECTL_ASM(".set .Lpair, 1\n"                                  \
+				    ".rept " #count " - 1\n" instruction                \
+				    " %0, [%0, .Lpair * 32]\n"                          \
+				    ".set .Lpair, .Lpair + 1\n"                         \
+				    ".endr\n" instruction " %0, [%0], " #count " * 32") \
+			 : "+r"(pointer)                                                \
+			 :                                                              \
 			 : "memory")
 
-#define MTECTL_REPEAT(text, count, pointer) \
-	__asm__ volatile(MTECTL_ASM(".rept " #count "\n" text "\n.endr") : "+r"(pointer) : : "memory")
+#define MTECTL_REPEAT(text, count, pointer)                              \
+	__asm__ volatile(MTECTL_ASM(".rept " #count "\n" text "\n.endr") \
+			 : "+r"(pointer)                                 \
+			 :                                               \
+			 : "memory")
 
 #define MTECTL_STORE_PAIRS(zero, count, pointer)               \
 	do {                                                   \
