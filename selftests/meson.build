@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 selftests_dir = get_option('prefix') / 'libexec/mtectl/selftests'
-test_includes = include_directories('programs', '../libmtectl/include', '../module')
+test_includes = include_directories('programs', '../libmtectl', '../libmtectl/include', '../module')
 
 subdir('programs')
 subdir('units')

@@ -24,7 +24,7 @@
 #define RESIDENT_FLOOR (7UL << 20)
 #define RESIDENT_SHARE 32
 #define RESIDENT_BLOCK_MAX (32UL << 20)
-#define AUDIT_TAGGED_SIZE (64UL << 10)
+#define AUDIT_TAGGED_SIZE (4UL << 20)
 
 /* What has to be cleared before a freed extent is used again. */
 enum contents {
@@ -128,19 +128,19 @@ static bool has_served_its_time(const struct heap_extent *extent)
 	return allocations - extent->freed_at >= QUARANTINE_AGE;
 }
 
-/* The newest block always stays, and in audit mode keeps its contents. */
-static void enforce_limits(void)
+/* The newest blocks, as many as are @spared, keep their contents and tags in any case. */
+static void enforce_limits(size_t spared)
 {
+	size_t budget = RESIDENT_FLOOR + live_bytes / RESIDENT_SHARE, left;
 	struct heap_extent *extent;
 
 	while (quarantined_blocks > QUARANTINE_BLOCKS ||
 	       (quarantined_space > QUARANTINE_SPACE && quarantined_blocks > QUARANTINE_AGE + 1))
 		evict_oldest();
 
-	for (extent = quarantined(quarantine.first);
-	     extent->link.next &&
-	     quarantined_resident > RESIDENT_FLOOR + live_bytes / RESIDENT_SHARE;
-	     extent = quarantined(extent->link.next)) {
+	extent = quarantined(quarantine.first);
+	for (left = quarantined_blocks; left > spared && quarantined_resident > budget;
+	     left--, extent = quarantined(extent->link.next)) {
 		if (!resident_size(extent) || !os_discard(extent->start, extent->size))
 			continue;
 		quarantined_resident -= resident_size(extent);
@@ -340,7 +340,9 @@ bool large_free(struct heap_extent *extent, uint32_t options, uint32_t stack)
 	extent->state = EXTENT_QUARANTINED;
 	list_append(&quarantine, &extent->link);
 	count_quarantined(extent, 1);
-	enforce_limits();
+	enforce_limits(options & HEAP_AUDIT && extent->block_size <= AUDIT_TAGGED_SIZE ?
+			       QUARANTINE_AGE + 1 :
+			       1);
 	unlock(&large_lock);
 
 	if (!(options & HEAP_ENABLED))

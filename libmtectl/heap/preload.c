@@ -106,7 +106,7 @@ static void *object_of(const void *address)
 static bool is_bypassed(void)
 {
 	void *winner = dlsym(RTLD_DEFAULT, "free");
-	const ElfW(Sym) *symbol = NULL;
+	const Elf64_Sym *symbol = NULL;
 	Dl_info info;
 
 	if (object_of(winner) == object_of(&heap))

@@ -37,6 +37,11 @@ static FRAME void none(void)
 	drop_block(make_block());
 }
 
+static FRAME void show_tag(void)
+{
+	printf("%u\n", tag_of(make_block()));
+}
+
 static FRAME void use_after_free(void)
 {
 	touch(drop_block(make_block()) + 24);
@@ -250,6 +255,7 @@ int main(int argc, char **argv)
 		const char *name;
 		void (*commit)(void);
 	} bugs[] = { BUG(none),
+		     BUG(show_tag),
 		     BUG(use_after_free),
 		     BUG(write_after_free),
 		     BUG(use_after_reuse),

@@ -4,14 +4,14 @@ add_languages('cpp', native: false)
 # Bugs must survive the compiler, and every call must leave a frame.
 test_program = {
   'c_args': ['-fno-builtin', '-fno-optimize-sibling-calls', '-mno-omit-leaf-frame-pointer',
-             '-U_FORTIFY_SOURCE', '-DPLUGIN="@0@/plugin.so"'.format(selftests_dir),
+             '-U_FORTIFY_SOURCE', '-Wno-use-after-free', '-DPLUGIN="@0@/plugin.so"'.format(selftests_dir),
              '-fdebug-prefix-map=../../='],
   'include_directories': test_includes,
   'override_options': ['b_sanitize=none'],
   'install': true,
 }
 
-foreach name : ['bug', 'busy', 'self_tagged', 'spin', 'stall']
+foreach name : ['bug', 'busy', 'detect', 'self_tagged', 'spin', 'stall']
   executable(name, name + '.c', kwargs: test_program, install_dir: selftests_dir)
 endforeach
 executable('bug-static', 'bug.c', link_args: '-static', kwargs: test_program,

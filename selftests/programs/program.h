@@ -7,10 +7,13 @@
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 #include <unistd.h>
 
+#ifndef ARRAY_SIZE
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+#endif
 /* Keeps a frame and a name, for the reports. */
 #define FRAME __attribute__((__noinline__, __noclone__))
 
@@ -52,6 +55,16 @@ static inline int64_t clock_ns(clockid_t clock)
 
 	clock_gettime(clock, &now);
 	return now.tv_sec * 1000000000LL + now.tv_nsec;
+}
+
+/* A figure from /proc/self/status, such as "VmRSS". */
+static inline long status_kilobytes(const char *field)
+{
+	FILE *status = fopen("/proc/self/status", "r");
+	char text[4096] = {};
+
+	REQUIRE(status && fread(text, 1, sizeof(text) - 1, status) && !fclose(status));
+	return strtol(strstr(text, field) + strlen(field) + 1, NULL, 10);
 }
 
 static inline void say(const char *line)

@@ -124,3 +124,14 @@ start_redis() {
 	systemctl start redis-server
 	pid=$(systemctl show -P MainPID redis-server)
 }
+
+# These two last until the test ends.
+stop_daemon() {
+	defer systemctl start mtectld
+	systemctl stop mtectld.socket mtectld
+}
+
+unload_module() {
+	stop_daemon
+	wait_for rmmod mtectl
+}

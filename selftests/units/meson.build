@@ -1,1 +1,10 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+check = dependency('check')
+units_main = declare_dependency(sources: files('main.c'), include_directories: '.', dependencies: check)
 
+executable('daemon-units', 'module.c', 'parsing.c', 'seccomp.c', 'veneer.c',
+  include_directories: test_includes, implicit_include_directories: false,
+  dependencies: [daemon, units_main], install: true, install_dir: selftests_dir)
+
+executable('heap-units', 'heap_interface.c', 'heap_jemalloc.c', 'heap_model.c', 'heap_scale.c',
+  'heap_stacks.c', dependencies: units_main, kwargs: test_program, install_dir: selftests_dir)

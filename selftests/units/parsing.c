@@ -1,0 +1,110 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The small pure functions: text, times, memory maps and names. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "maps.h"
+#include "record_names.h"
+#include "text.h"
+#include "timestamp.h"
+#include "units.h"
+
+#define NOW (1800000000 * USEC_PER_SEC) /* 2027-01-15 08:00:00 UTC */
+
+static FILE *reading(const char *text)
+{
+	return fmemopen((void *)text, strlen(text), "r");
+}
+
+UNIT(outside_text_stays_text)
+{
+	ck_assert_str_eq(text_for_terminal("caf\xc3\xa9\n\x1b[0m\x7f"),
+			 "caf\xc3\xa9\\x0a\\x1b[0m\\x7f");
+	ck_assert_str_eq(text_for_terminal("\xc2\x9b\xe2\x80\xae"), "\\xc2\\x9b\\xe2\\x80\\xae");
+	ck_assert_str_eq(text_as_utf8("a\n\xff\xc3"), "a\n\\xff\\xc3");
+	ck_assert_str_eq(text_as_utf8("\xed\xa0\x80\xef\xbf\xbf"),
+			 "\\xed\\xa0\\x80\\xef\\xbf\\xbf");
+}
+
+static int64_t seconds_from_now(const char *text)
+{
+	int64_t usec;
+
+	return timestamp_parse(text, NOW, &usec) ? INT64_MIN : (usec - NOW) / USEC_PER_SEC;
+}
+
+UNIT(times_are_read_as_people_write_them)
+{
+	static const char *const wrong[] = { "",
+					     "soon",
+					     "2h",
+					     "-2",
+					     "-2x",
+					     "2027-13-01",
+					     "@",
+					     "-h",
+					     "2027-01-15 nine",
+					     "-99999999999999999999w" };
+	int64_t usec;
+
+	setenv("TZ", "CET-1", true);
+	tzset();
+	ck_assert_int_eq(seconds_from_now("now"), 0);
+	ck_assert_int_eq(seconds_from_now("-90min"), -5400);
+	ck_assert_int_eq(seconds_from_now("2 hours ago"), -7200);
+	ck_assert_int_eq(seconds_from_now("Today"), -9 * 3600);
+	ck_assert_int_eq(seconds_from_now("yesterday"), -33 * 3600);
+	ck_assert_int_eq(seconds_from_now("2027-01-15 09:01"), 60);
+	ck_assert_int_eq(seconds_from_now("2027-01-15 08:00:05 UTC"), 5);
+	ck_assert_int_eq(seconds_from_now("2027-01-15T10:00:00+02:00"), 0);
+	ck_assert_int_eq(seconds_from_now("@1800000007"), 7);
+	for (size_t i = 0; i < sizeof(wrong) / sizeof(wrong[0]); i++)
+		ck_assert_msg(seconds_from_now(wrong[i]) == INT64_MIN, "'%s' was accepted",
+			      wrong[i]);
+
+	ck_assert_int_eq(timestamp_parse(timestamp_format(NOW + 42).text, 0, &usec), 0);
+	ck_assert_int_eq(usec, NOW + 42);
+}
+
+UNIT(claims_are_near_and_leave_room_to_grow)
+{
+	struct maps maps;
+
+	ck_assert_int_eq(
+		maps_read(reading("10000-20000 rw-p 0 00:00 0      [heap]\n"
+				  "80000-90000 r-xp 1000 fe:01 77   /lib/a b.so (deleted)\n"
+				  "91000-92000 rw-p 0 00:00 0 \n"
+				  "f0000-f8000 rw-p 0 00:00 0       [stack]\n"),
+			  &maps),
+		0);
+	ck_assert_str_eq(maps_find(&maps, 0x8ffff)->name, "/lib/a b.so (deleted)");
+	ck_assert_ptr_null(maps_find(&maps, 0x90000));
+	ck_assert_uint_eq(maps_claim(&maps, 0x1000, 0x8f000), 0x90000);
+	ck_assert_uint_eq(maps_claim(&maps, 0x1000, 0x8f000), 0x92000);
+	ck_assert_uint_eq(maps_claim(&maps, 0x1000, 0x20000), 0x7f000);
+	ck_assert_uint_eq(maps_claim(&maps, 0x100000, 0x80000), 0);
+}
+
+UNIT(only_tagged_mappings_count_as_tagged)
+{
+	struct memory_use use =
+		smaps_sum(reading("Anonymous: 8 kB\nSwap: 4 kB\nSwapPss: 4 kB\nVmFlags: rd mt \n"
+				  "Anonymous: 100 kB\nVmFlags: rd wr \n"));
+
+	ck_assert_uint_eq(use.tagged, 12 * 1024);
+	ck_assert_uint_eq(use.anonymous, 112 * 1024);
+}
+
+#define NAMES(text) { sizeof(text), text }
+
+UNIT(names_come_from_components)
+{
+	struct fault_record record = { .exe = NAMES("redis\0bin\0usr"),
+				       .cgroup = NAMES(
+					       "system.slice\0db.slice\0_cpu.service\0payload") };
+
+	ck_assert_str_eq(record_exe(&record), "/usr/bin/redis");
+	ck_assert_str_eq(record_unit(&record), "cpu.service");
+	record.cgroup = (struct record_names)NAMES("docker\0abc.scope");
+	ck_assert_ptr_null(record_unit(&record));
+}
