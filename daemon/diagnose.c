@@ -114,13 +114,13 @@ static bool read_slot(const struct context *context, uint64_t address, struct sl
 	state_address = element(span.states, index, sizeof(state));
 	if (!READ(context, state_address, &state))
 		return false;
-	size = (state >> SLOT_SIZE_SHIFT) + 1;
+	size = slot_exact_size(state, address);
 	if (span.sizes && !READ(context, element(span.sizes, index, sizeof(size)), &size))
 		return false;
 
 	*slot = (struct slot){ .start = span.start + index * span.slot_size,
 			       .size = size,
-			       .tag = state & SLOT_TAG_MASK,
+			       .tag = slot_tag(state),
 			       .free = state & SLOT_FREE };
 	slot->end = slot->start + span.slot_size;
 	if (state & SLOT_TRACED)
@@ -174,7 +174,7 @@ static bool blame_earlier_tag(const struct context *context, const struct slot *
 			      unsigned int tag, enum cause cause)
 {
 	for (unsigned int reuses = 0; slot->tag && reuses < CERTAIN_REUSES; reuses++) {
-		tag = context->heap->next_tag[tag] & SLOT_TAG_MASK;
+		tag = context->heap->next_tag[tag] % 16;
 		if (tag == slot->tag) {
 			context->result->uncertain = true;
 			return conclude(context, cause, &(struct slot){ .start = slot->start });

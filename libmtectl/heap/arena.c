@@ -18,7 +18,7 @@ static struct arena arenas[ARENAS];
 
 static unsigned int upcoming_tag(const struct heap_span *span, size_t index)
 {
-	unsigned int last = span->states[index] & SLOT_TAG_MASK;
+	unsigned int last = slot_tag(span->states[index]);
 	uint64_t random;
 
 	if (last)

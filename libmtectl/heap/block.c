@@ -16,27 +16,44 @@ static unsigned int aligned_class(size_t size, size_t alignment)
 	return size_class;
 }
 
-/* Records a small block's size, and guards the rest of its slot. */
-static void set_size(struct slot slot, struct heap_span *span, size_t size, size_t guard,
-		     struct cache *cache, uint32_t options, uintptr_t frame)
+static inline uint32_t capture(uintptr_t frame, uint32_t parent)
+{
+	return stack_capture(thread_cache_peek(), frame, parent);
+}
+
+static NOINLINE void *trace_allocation(struct slot slot, uintptr_t frame)
+{
+	*stack_id_of(slot.state) = capture(frame, 0);
+	return (void *)slot.pointer;
+}
+
+/* Records a small block's size, and guards up to @guard bytes of the rest of its slot. */
+MTECTL_INLINE void *set_size(struct slot slot, struct heap_span *span, size_t size, size_t guard,
+			     uint32_t options, uintptr_t frame)
 {
 	size_t end = granule_up(size);
 
-	*slot.state = live_state(slot.pointer, size) | (options & HEAP_STACKS ? SLOT_TRACED : 0);
+	slot_begin(slot, span->sizes ? 0 : size - 1, options & HEAP_STACKS);
 	if (span->sizes)
 		span->sizes[slot.state - span->states] = size;
 	if (end < span->slot_size)
 		mtectl_granules_store(mtectl_address_of(slot.pointer) + end,
 				      min_size(span->slot_size - end, guard), false);
-	if (options & HEAP_STACKS)
-		trace_allocation(cache, slot.state, frame);
+	return options & HEAP_STACKS ? trace_allocation(slot, frame) : (void *)slot.pointer;
+}
+
+MTECTL_INLINE void *hand_out(struct slot slot, struct heap_span *span, size_t size,
+			     uint32_t options, uintptr_t frame)
+{
+	canary_write(slot.pointer, size - 1);
+	return set_size(slot, span, size, GUARD_SIZE, options, frame);
 }
 
 static void *try_allocate(size_t size, size_t alignment, size_t room, uintptr_t frame)
 {
 	struct cache *cache = thread_cache(true);
 	struct heap_extent *extent;
-	struct heap_span *span;
+	unsigned int size_class;
 	uint32_t options;
 	struct slot slot;
 
@@ -48,49 +65,58 @@ static void *try_allocate(size_t size, size_t alignment, size_t room, uintptr_t 
 
 	if (size > HEAP_SMALL_MAX || alignment > HEAP_UNIT) {
 		extent = large_allocate(size, alignment, room,
-					options & HEAP_STACKS ? stack_capture(cache, frame, 0) : 0);
+					options & HEAP_STACKS ? capture(frame, 0) : 0);
 		return extent ? (void *)extent->block : NULL;
 	}
 
-	slot = cache_take(cache, aligned_class(min_size(room, HEAP_SMALL_MAX), alignment),
-			  options & HEAP_AUDIT);
+	size_class = aligned_class(min_size(room, HEAP_SMALL_MAX), alignment);
+	slot = cache_take(cache, size_class, options & HEAP_AUDIT);
 	if (!slot.pointer)
 		return NULL;
-	span = unit_at(slot.pointer)->span;
 	if (unlikely(options & HEAP_AUDIT))
-		zero_and_tag(slot.pointer, span->slot_size);
-	canary_write(slot.pointer, size);
-	set_size(slot, span, size, GUARD_SIZE, cache, options, frame);
-	return (void *)slot.pointer;
+		zero_and_tag(slot.pointer, class_size(size_class));
+	return hand_out(slot, unit_at(slot.pointer)->span, size, options, frame);
 }
 
-/* The block is zeroed. @alignment is a power of two. */
-void *block_allocate(size_t size, size_t alignment, uintptr_t frame)
+static NOINLINE void *allocate_or_trim(size_t size, size_t alignment, uintptr_t frame)
 {
-	void *pointer;
+	void *pointer = try_allocate(size, alignment, size, frame);
 
-	size += !size;
-	pointer = try_allocate(size, alignment, size, frame);
 	if (likely(pointer) || !heap.high)
 		return pointer;
 	block_trim(true);
 	return try_allocate(size, alignment, size, frame);
 }
 
-static bool in_span(struct heap_span *span, uintptr_t address, struct block *block)
+/* The block is zeroed. @alignment is a power of two. */
+void *block_allocate(size_t size, size_t alignment, uintptr_t frame)
+{
+	struct cache *cache = thread_cache_peek();
+	uint32_t options = heap_options();
+	struct heap_span *span;
+	struct slot slot;
+
+	if (cache && size - 1 < HEAP_SMALL_MAX && alignment <= MTECTL_GRANULE &&
+	    !(options & HEAP_AUDIT) && cache_pop(cache, class_for(size), &slot, &span))
+		return hand_out(slot, span, size, options, frame);
+	return allocate_or_trim(size + !size, alignment, frame);
+}
+
+MTECTL_INLINE bool in_span(struct heap_span *span, uintptr_t address, struct block *block)
 {
 	size_t index = (uint32_t)(address - span->start) / span->slot_size;
 
 	if (index >= span->slot_count || span->states[index] & SLOT_FREE)
 		return false;
 	block->address = span->start + index * span->slot_size;
-	block->size = span->sizes ? span->sizes[index] : exact_size(span->states[index]);
+	block->size =
+		span->sizes ? span->sizes[index] : slot_exact_size(span->states[index], address);
 	block->span = span;
 	block->index = index;
 	return true;
 }
 
-static bool in_extent(struct heap_extent *extent, struct block *block)
+MTECTL_INLINE bool in_extent(struct heap_extent *extent, struct block *block)
 {
 	if (!extent || extent->state != EXTENT_LIVE)
 		return false;
@@ -118,33 +144,30 @@ bool block_containing(uintptr_t address, struct block *block)
 	return address - block->address < block->size;
 }
 
-static inline bool find(uintptr_t pointer, struct block *block)
+MTECTL_INLINE bool find(uintptr_t pointer, struct block *block)
 {
 	struct heap_span *span = unit_at(pointer)->span;
 	uintptr_t address = mtectl_address_of(pointer);
 
 	if (span)
 		return in_span(span, address, block) && block->address == address &&
-		       state_matches(span->states[block->index], pointer);
+		       slot_tag(span->states[block->index]) == pointer >> MTECTL_TAG_SHIFT;
 	return in_extent(unit_at(pointer)->extent, block) && block->address == pointer;
-}
-
-static inline bool find_or_report(uintptr_t pointer, struct block *block)
-{
-	if (unlikely(!find(pointer, block))) {
-		heap_error(HEAP_BAD_FREE, pointer);
-		return false;
-	}
-	if (unlikely(!canary_is_intact(pointer, block->size))) {
-		heap_error(HEAP_BAD_CANARY, pointer);
-		move_end(pointer, block->size, block->size);
-	}
-	return true;
 }
 
 bool block_find(const void *pointer, struct block *block)
 {
-	return find_or_report((uintptr_t)pointer, block);
+	uintptr_t tagged = (uintptr_t)pointer;
+
+	if (unlikely(!find(tagged, block))) {
+		heap_error(HEAP_BAD_FREE, tagged);
+		return false;
+	}
+	if (unlikely(!canary_is_intact(tagged, block->size - 1))) {
+		heap_error(HEAP_BAD_CANARY, tagged);
+		canary_add(tagged, block->size - 1);
+	}
+	return true;
 }
 
 size_t block_size(const void *pointer)
@@ -157,40 +180,80 @@ size_t block_size(const void *pointer)
 	return 0;
 }
 
-static void free_large(struct heap_extent *extent, struct cache *cache, uint32_t options,
-		       uintptr_t frame)
+/* Marks a small block as freed, and returns its slot, which has yet to be retagged. */
+MTECTL_INLINE struct slot end_block(uintptr_t pointer, const struct block *block, uint32_t options,
+				    uintptr_t frame)
 {
-	uint32_t stack = options & HEAP_STACKS ? stack_capture(cache, frame, extent->stack) : 0;
+	struct slot slot = { pointer, &block->span->states[block->index] };
 
-	if (!large_free(extent, options, stack))
-		heap_error(HEAP_BAD_FREE, extent->block);
+	if (options & HEAP_STACKS) {
+		uint32_t parent = *slot.state & SLOT_TRACED ? *stack_id_of(slot.state) : 0;
+
+		slot_remember(slot, block->size, capture(frame, parent));
+	}
+	*slot.state = (*slot.state & ~SLOT_TRACED) | SLOT_FREE |
+		      (options & HEAP_STACKS ? SLOT_TRACED : 0);
+	slot.pointer = next_pointer(pointer);
+	return slot;
+}
+
+static NOINLINE void free_anything(void *pointer, uintptr_t frame)
+{
+	struct cache *cache = thread_cache(false);
+	uint32_t options = heap_options() & (frame ? ~0U : ~HEAP_STACKS);
+	struct block block;
+	struct slot slot;
+
+	if (!block_find(pointer, &block))
+		return;
+	if (!block.span) {
+		if (!large_free(block.extent, options,
+				options & HEAP_STACKS ? capture(frame, block.extent->stack) : 0))
+			heap_error(HEAP_BAD_FREE, (uintptr_t)pointer);
+		return;
+	}
+
+	slot = end_block((uintptr_t)pointer, &block, options, frame);
+	if (options & HEAP_AUDIT)
+		tag_only(slot.pointer, granule_up(block.size));
+	else
+		zero_and_tag(slot.pointer, block.span->slot_size);
+	cache_give(cache, block.span, slot, options & HEAP_AUDIT);
+}
+
+/* Not for audit mode. */
+MTECTL_INLINE void free_with(void *pointer, uint32_t options, uintptr_t frame)
+{
+	struct cache *cache = thread_cache_peek();
+	struct block block;
+	struct slot slot;
+
+	if (unlikely(!cache || !find((uintptr_t)pointer, &block) || !block.span ||
+		     !cache_has_room(cache, block.span) ||
+		     !canary_is_intact((uintptr_t)pointer, block.size - 1))) {
+		free_anything(pointer, frame);
+		return;
+	}
+	slot = end_block((uintptr_t)pointer, &block, options, frame);
+	cache_push(cache, block.span, slot);
+	/* The slot is in our own cache by now, where nobody else looks. */
+	zero_and_tag(slot.pointer, block.span->slot_size);
+}
+
+/* For when the options are known to be plain. Needing no frame, it can be a tail call. */
+void block_free_plain(void *pointer)
+{
+	free_with(pointer, 0, 0);
 }
 
 void block_free(void *pointer, uintptr_t frame)
 {
-	uint32_t options = heap_options();
-	struct cache *cache = thread_cache(false);
-	unsigned int traced = 0;
-	struct block block;
-	struct slot slot;
-
-	if (!find_or_report((uintptr_t)pointer, &block))
-		return;
-	if (!block.span) {
-		free_large(block.extent, cache, options, frame);
-		return;
-	}
-
-	slot = (struct slot){ (uintptr_t)pointer, &block.span->states[block.index] };
-	if (options & HEAP_STACKS)
-		traced = trace_free(cache, slot, block.size, frame);
-	*slot.state |= SLOT_FREE | traced;
-	slot.pointer = next_pointer(slot.pointer);
-	if (unlikely(options & HEAP_AUDIT))
-		tag_only(slot.pointer, granule_up(block.size));
+	if ((heap_options() & (HEAP_STACKS | HEAP_AUDIT)) == HEAP_STACKS)
+		free_with(pointer, HEAP_STACKS, frame);
+	else if (heap.mode.fast_limit)
+		block_free_plain(pointer);
 	else
-		zero_and_tag(slot.pointer, block.span->slot_size);
-	cache_give(cache, block.span->size_class, slot, options & HEAP_AUDIT);
+		free_anything(pointer, frame);
 }
 
 /* Resizes without moving, unless that would waste memory. What is gained is zero. */
@@ -198,23 +261,26 @@ bool block_resize(struct block *block, size_t size, uintptr_t frame)
 {
 	uint32_t options = heap_options();
 	struct heap_span *span = block->span;
-	struct cache *cache = thread_cache(true);
+	size_t end = granule_up(block->size);
 	struct slot slot;
 
 	if (!span) {
 		if (size <= HEAP_SMALL_MAX || !large_resize(block->extent, size))
 			return false;
-		block->extent->stack = options & HEAP_STACKS ? stack_capture(cache, frame, 0) : 0;
+		block->extent->stack = options & HEAP_STACKS ? capture(frame, 0) : 0;
 		return true;
 	}
 
 	if (size > span->slot_size || granule_up(size) < span->slot_size - span->slot_size / 4)
 		return false;
 	slot.state = &span->states[block->index];
-	slot.pointer = mtectl_with_tag(block->address, *slot.state & SLOT_TAG_MASK);
-	move_end(slot.pointer, block->size, size);
-	set_size(slot, span, size, size < block->size ? span->slot_size : GUARD_SIZE, cache,
-		 options, frame);
+	slot.pointer = mtectl_with_tag(block->address, slot_tag(*slot.state));
+	canary_remove(slot.pointer, block->size - 1);
+	if (granule_up(size) > end)
+		zero_and_tag(slot.pointer + end, granule_up(size) - end);
+	canary_add(slot.pointer, size - 1);
+	set_size(slot, span, size, size < block->size ? span->slot_size : GUARD_SIZE, options,
+		 frame);
 	return true;
 }
 
@@ -228,7 +294,7 @@ void *block_move(void *pointer, const struct block *block, size_t size, size_t a
 	/* Headroom makes growth in small steps linear. For a large block it is never touched. */
 	if (size > block->size && size > HEAP_SMALL_MAX && size < SIZE_MAX / 2)
 		room += size / 2;
-	else if (size > block->size && size - block->size < size / 8)
+	else if (size > block->size && size > HEAP_EXACT_MAX && size - block->size < size / 8)
 		room += size / 8;
 
 	moved = try_allocate(size, alignment, room, frame) ?:

@@ -17,6 +17,7 @@ struct block {
 /* @frame is that of the function which the program called; stacks start there. */
 void *block_allocate(size_t size, size_t alignment, uintptr_t frame);
 void block_free(void *pointer, uintptr_t frame);
+void block_free_plain(void *pointer);
 bool block_containing(uintptr_t address, struct block *block);
 /* These report a pointer that is not a live block, and then return false or 0. */
 bool block_find(const void *pointer, struct block *block);

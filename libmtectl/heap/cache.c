@@ -3,8 +3,6 @@
 #include "cache.h"
 #include "region.h"
 
-#define BULK_LIMIT (512UL << 10)
-
 static struct lock spares_lock;
 static struct cache *spares;
 static unsigned int caches_made;
@@ -71,8 +69,7 @@ static void drain(struct cache *cache, unsigned int size_class, size_t keep)
 	for (i = 0; i < keep; i++)
 		bottom[i] = bottom[count + i];
 	bin->top -= count;
-	if (size_class >= EXACT_CLASSES)
-		cache->bulk -= count * class_size(size_class);
+	cache->bulk -= count * bulk_of(class_size(size_class));
 }
 
 static void drain_from(struct cache *cache, unsigned int size_class)
@@ -115,6 +112,7 @@ static NOINLINE struct cache *stale_twin_of(struct cache *cache)
 struct slot cache_take(struct cache *cache, unsigned int size_class, bool stale)
 {
 	struct slot slot = { 0 };
+	struct heap_span *span;
 	struct bin *bin;
 	size_t count;
 
@@ -125,19 +123,18 @@ struct slot cache_take(struct cache *cache, unsigned int size_class, bool stale)
 		return slot;
 	}
 
+	if (cache_pop(cache, size_class, &slot, &span))
+		return slot;
 	bin = &cache->bins[size_class];
-	count = 0;
-	if (!bin->top[-1].pointer) {
-		count = arena_take(cache->arena, size_class, bin->top,
-				   (capacity_of(size_class) + 1) / 2, stale);
-		bin->top += count;
-	}
-	if (bin_pop(bin, &slot) && size_class >= EXACT_CLASSES)
-		cache->bulk += (count - 1) * class_size(size_class);
+	count = arena_take(cache->arena, size_class, bin->top, (capacity_of(size_class) + 1) / 2,
+			   stale);
+	bin->top += count;
+	cache->bulk += count * bulk_of(class_size(size_class));
+	cache_pop(cache, size_class, &slot, &span);
 	return slot;
 }
 
-void cache_give(struct cache *cache, unsigned int size_class, struct slot slot, bool stale)
+void cache_give(struct cache *cache, const struct heap_span *span, struct slot slot, bool stale)
 {
 	if (stale && cache)
 		cache = stale_twin_of(cache);
@@ -146,14 +143,13 @@ void cache_give(struct cache *cache, unsigned int size_class, struct slot slot, 
 		return;
 	}
 
-	if (bin_is_full(&cache->bins[size_class]))
-		drain(cache, size_class, capacity_of(size_class) / 2);
-	if (size_class >= EXACT_CLASSES) {
+	while (!cache_has_room(cache, span)) {
 		if (cache->bulk > BULK_LIMIT)
 			drain_from(cache, EXACT_CLASSES);
-		cache->bulk += class_size(size_class);
+		else
+			drain(cache, span->size_class, capacity_of(span->size_class) / 2);
 	}
-	bin_push(&cache->bins[size_class], slot);
+	cache_push(cache, span, slot);
 }
 
 void cache_locks(lock_fn apply)

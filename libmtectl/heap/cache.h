@@ -4,6 +4,8 @@
 
 #include "arena.h"
 
+#define BULK_LIMIT (512UL << 10)
+
 /* A stack of free slots of one class. Under the lowest lies a slot with pointer 0. */
 struct bin {
 	struct slot *top, *limit;
@@ -40,14 +42,39 @@ static inline bool bin_pop(struct bin *bin, struct slot *slot)
 	return true;
 }
 
-static inline bool bin_is_full(const struct bin *bin)
+/* A bin is as large as a granule, so in the exact classes sizes serve as offsets. */
+static inline struct bin *bin_at(struct cache *cache, size_t offset)
 {
-	return bin->top == bin->limit;
+	_Static_assert(sizeof(struct bin) == MTECTL_GRANULE, "see above");
+	return (struct bin *)((char *)cache->bins + offset);
 }
 
-static inline void bin_push(struct bin *bin, struct slot slot)
+static inline size_t bulk_of(size_t slot_size)
 {
-	*bin->top++ = slot;
+	return slot_size > HEAP_EXACT_MAX ? slot_size : 0;
+}
+
+static inline bool cache_pop(struct cache *cache, unsigned int size_class, struct slot *slot,
+			     struct heap_span **span)
+{
+	if (!bin_pop(&cache->bins[size_class], slot))
+		return false;
+	*span = unit_at(slot->pointer)->span;
+	cache->bulk -= bulk_of((*span)->slot_size);
+	return true;
+}
+
+static inline bool cache_has_room(const struct cache *cache, const struct heap_span *span)
+{
+	const struct bin *bin = &cache->bins[span->size_class];
+
+	return bin->top != bin->limit && cache->bulk <= BULK_LIMIT;
+}
+
+static inline void cache_push(struct cache *cache, const struct heap_span *span, struct slot slot)
+{
+	cache->bulk += bulk_of(span->slot_size);
+	*cache->bins[span->size_class].top++ = slot;
 }
 
 struct cache *cache_new(void);
@@ -57,6 +84,6 @@ void cache_locks(lock_fn apply);
 
 /* @cache is NULL in a thread that is exiting. */
 struct slot cache_take(struct cache *cache, unsigned int size_class, bool stale);
-void cache_give(struct cache *cache, unsigned int size_class, struct slot slot, bool stale);
+void cache_give(struct cache *cache, const struct heap_span *span, struct slot slot, bool stale);
 
 #endif

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 /* Starts the heap at the first allocation. */
-#include "control.h"
+#include "guard.h"
 #include "region.h"
 
-struct heap_control heap __attribute__((__aligned__(128))) = {
+struct heap_control control_block __attribute__((__aligned__(4096))) = {
 	.magic = HEAP_MAGIC,
 	.version = HEAP_VERSION,
 	.low = UINTPTR_MAX,
@@ -47,6 +47,9 @@ static bool start(void)
 		heap_veto(HEAP_VETO_START);
 		return false;
 	}
+	for (unsigned int last = 0; last < MTECTL_GRANULE; last++)
+		fill_bytes((uintptr_t)&heap.canaries[last][last + 1], MTECTL_GRANULE - 1 - last,
+			   HEAP_CANARY);
 	shuffle_tags(1);
 	shuffle_tags(2);
 	__atomic_store_n(&started, true, __ATOMIC_RELEASE);

@@ -16,7 +16,21 @@
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 #define NOINLINE __attribute__((__noinline__))
 
-extern struct heap_control heap HIDDEN;
+/* Makes the compiler keep a value in its register, where it would compute it twice. */
+#define PIN(variable) __asm__("" : "+r"(variable))
+
+extern struct heap_control control_block HIDDEN;
+
+/* It starts a page, so its address takes one instruction; the compiler would use two. */
+static inline struct heap_control *control_address(void)
+{
+	struct heap_control *address;
+
+	__asm__("adrp %0, %1" : "=r"(address) : "S"(&control_block));
+	return address;
+}
+
+#define heap (*control_address())
 
 static inline uintptr_t align_up(uintptr_t value, uintptr_t alignment)
 {
@@ -31,7 +45,7 @@ static inline size_t min_size(size_t a, size_t b)
 /* The daemon changes them at any moment, so read them once for each operation. */
 static inline uint32_t heap_options(void)
 {
-	return __atomic_load_n(&heap.mode.options, __ATOMIC_RELAXED);
+	return *(volatile uint32_t *)&heap.mode.options;
 }
 
 /* The bounds only widen, and do so before a block there is handed out. */
@@ -44,7 +58,10 @@ static inline bool heap_owns(const void *pointer)
 
 static inline struct heap_unit *unit_at(uintptr_t pointer)
 {
-	return &heap.units[mtectl_address_of(pointer) >> HEAP_UNIT_SHIFT];
+	struct heap_unit *unit = &heap.units[mtectl_address_of(pointer) >> HEAP_UNIT_SHIFT];
+
+	PIN(unit);
+	return unit;
 }
 
 static inline uint32_t heap_random(uint64_t input)

@@ -14,14 +14,15 @@
 
 uintptr_t preload_resolve(enum heap_hook hook, const void *caller);
 
-MTECTL_INLINE uintptr_t next_address(enum heap_hook hook)
+MTECTL_INLINE uintptr_t next_address(enum heap_hook hook, const void *caller)
 {
 	if (HEAP_ATTACHED || likely(heap.next[hook]))
 		return heap.next[hook];
-	return preload_resolve(hook, __builtin_return_address(0));
+	return preload_resolve(hook, caller);
 }
 
-#define NEXT(name) ((__typeof__(name) *)next_address(HOOK_##name))
+#define NEXT_FOR(name, caller) ((__typeof__(name) *)next_address(HOOK_##name, caller))
+#define NEXT(name) NEXT_FOR(name, NULL)
 
 static inline bool heap_is_enabled(void)
 {
@@ -33,20 +34,38 @@ static inline bool is_power_of_two(size_t value)
 	return value && !(value & (value - 1));
 }
 
-MTECTL_INLINE void *allocate_fast(size_t size)
+MTECTL_INLINE bool allocate_fast(size_t size, void **block)
 {
-	return likely(size - 1 < heap.mode.fast_limit) ? slot_allocate_fast(size, 0, false) : NULL;
+	return likely(size - 1 < heap.mode.fast_limit) && slot_allocate(size - 1, false, 0, block);
 }
 
 void *allocate(size_t size, size_t alignment, uintptr_t frame);
 void *reallocate(void *pointer, size_t size, size_t alignment, uintptr_t frame);
 void *adopt(void *foreign, size_t size, uintptr_t frame);
+void release_traced(void *pointer, uint16_t *state, size_t slot_size);
 void release_slow(void *pointer);
+void release_call(void *pointer);
 
-/* For the tail of an entry point, so that release_slow() takes over its frame. */
+/* For the tail of an entry point, so that the stack starts at its caller. */
 MTECTL_INLINE void release(void *pointer)
 {
-	if (unlikely(!heap.mode.fast_limit || !slot_free_fast((uintptr_t)pointer, 0, false)))
+	struct slot slot = { .pointer = (uintptr_t)pointer };
+	size_t slot_size, state, last;
+
+	if (slot_locate(slot.pointer, &slot.state, &slot_size)) {
+		state = *slot.state;
+		PIN(state);
+		last = state ^ slot_key(slot.pointer);
+		if (unlikely(last >= heap.mode.fast_limit)) {
+			release_traced(pointer, slot.state, slot_size);
+			return;
+		}
+		if (slot_free(slot, state, slot_size, last, false, 0))
+			return;
+	}
+	if (heap.mode.fast_limit)
+		block_free_plain(pointer);
+	else
 		release_slow(pointer);
 }
 

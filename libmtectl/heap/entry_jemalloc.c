@@ -95,7 +95,7 @@ EXPORT size_t sallocx(const void *pointer, int flags)
 EXPORT void dallocx(void *pointer, int flags)
 {
 	if (heap_owns(pointer))
-		release(pointer);
+		release_call(pointer);
 	else
 		NEXT(dallocx)(pointer, flags);
 }
@@ -103,7 +103,7 @@ EXPORT void dallocx(void *pointer, int flags)
 EXPORT void sdallocx(void *pointer, size_t size, int flags)
 {
 	if (heap_owns(pointer))
-		release(pointer);
+		release_call(pointer);
 	else
 		NEXT(sdallocx)(pointer, size, flags);
 }

@@ -13,41 +13,75 @@ static inline bool traces_fast(void)
 	return (heap_options() & ~HEAP_CHECKS) == (HEAP_ENABLED | HEAP_STACKS);
 }
 
-MTECTL_INLINE void *allocate_traced(size_t size, uintptr_t frame)
+MTECTL_INLINE bool allocate_traced(size_t size, uintptr_t frame, void **block)
 {
-	return traces_fast() && size - 1 < HEAP_EXACT_MAX ? slot_allocate_fast(size, frame, true) :
-							    NULL;
+	return size - 1 < HEAP_EXACT_MAX && traces_fast() &&
+	       slot_allocate(size - 1, true, frame, block);
 }
 
 /* NULL means that the next allocator should try. */
 void *allocate(size_t size, size_t alignment, uintptr_t frame)
 {
-	void *pointer = NULL;
+	void *block;
 
-	if (alignment <= MTECTL_GRANULE)
-		pointer = allocate_fast(size) ?: allocate_traced(size, frame);
-	return pointer || !heap_is_enabled() ? pointer : block_allocate(size, alignment, frame);
+	if (alignment <= MTECTL_GRANULE &&
+	    (allocate_fast(size, &block) || allocate_traced(size, frame, &block)))
+		return block;
+	return heap_is_enabled() ? block_allocate(size, alignment, frame) : NULL;
 }
 
 NOINLINE void release_slow(void *pointer)
 {
-	if (!traces_fast() || !slot_free_fast((uintptr_t)pointer, THIS_FRAME, true))
+	block_free(pointer, THIS_FRAME);
+	KEEP_FRAME();
+}
+
+NOINLINE void release_traced(void *pointer, uint16_t *state, size_t slot_size)
+{
+	struct slot slot = { (uintptr_t)pointer, state };
+	size_t last = *state ^ slot_key(slot.pointer) ^ SLOT_TRACED;
+
+	if (unlikely(last >= HEAP_EXACT_MAX || !traces_fast() ||
+		     !slot_free(slot, *state, slot_size, last, true, THIS_FRAME)))
 		block_free(pointer, THIS_FRAME);
 	KEEP_FRAME();
 }
 
-static NOINLINE void *malloc_slow(size_t size)
+NOINLINE void release_call(void *pointer)
 {
-	void *pointer = allocate_traced(size, THIS_FRAME);
-
-	if (!pointer)
-		pointer = block_allocate(size, MTECTL_GRANULE, THIS_FRAME);
-	return pointer ?: NEXT(malloc)(size);
+	release(pointer);
 }
 
+static NOINLINE void *malloc_slow(size_t size)
+{
+	return block_allocate(size, MTECTL_GRANULE, THIS_FRAME) ?: NEXT(malloc)(size);
+}
+
+static NOINLINE void *malloc_traced(size_t size)
+{
+	void *block;
+
+	return allocate_traced(size, THIS_FRAME, &block) ? block : malloc_slow(size);
+}
+
+#define PASS_ON(name)                                                                            \
+	((__typeof__(name) *)(HEAP_ATTACHED || heap.next[HOOK_##name] ? heap.next[HOOK_##name] : \
+									(uintptr_t)next_##name))
+
+/* Resolving may need a call, and with that in it an entry point would need a frame. */
 static NOINLINE void *next_malloc(size_t size)
 {
 	return NEXT(malloc)(size);
+}
+
+static NOINLINE void next_free(void *pointer)
+{
+	NEXT(free)(pointer);
+}
+
+static NOINLINE void *next_realloc(void *pointer, size_t size)
+{
+	return NEXT(realloc)(pointer, size);
 }
 
 EXPORT void *malloc(size_t size)
@@ -57,31 +91,25 @@ EXPORT void *malloc(size_t size)
 	/* The veneer has used up most of what a disabled heap may cost. */
 	if (HEAP_ATTACHED && !heap_is_enabled())
 		return NEXT(malloc)(size);
-	pointer = allocate_fast(size);
-	if (likely(pointer))
+	if (allocate_fast(size, &pointer))
 		return pointer;
-	return heap_is_enabled() ? malloc_slow(size) : next_malloc(size);
-}
-
-static NOINLINE void next_free(void *pointer)
-{
-	NEXT(free)(pointer);
+	if (!heap_is_enabled())
+		return PASS_ON(malloc)(size);
+	return size > HEAP_EXACT_MAX ? malloc_slow(size) : malloc_traced(size);
 }
 
 EXPORT void free(void *pointer)
 {
 	if (likely(heap_owns(pointer)))
 		release(pointer);
-	else if (HEAP_ATTACHED)
-		NEXT(free)(pointer);
 	else
-		next_free(pointer);
+		PASS_ON(free)(pointer);
 }
 
 EXPORT void free_sized(void *pointer, size_t size)
 {
 	if (heap_owns(pointer))
-		release_slow(pointer);
+		release_call(pointer);
 	else
 		NEXT(free_sized)(pointer, size);
 }
@@ -89,7 +117,7 @@ EXPORT void free_sized(void *pointer, size_t size)
 EXPORT void free_aligned_sized(void *pointer, size_t alignment, size_t size)
 {
 	if (heap_owns(pointer))
-		release_slow(pointer);
+		release_call(pointer);
 	else
 		NEXT(free_aligned_sized)(pointer, alignment, size);
 }
@@ -150,7 +178,7 @@ void *adopt(void *foreign, size_t size, uintptr_t frame)
 	return moved;
 }
 
-EXPORT void *realloc(void *pointer, size_t size)
+static NOINLINE void *realloc_slow(void *pointer, size_t size)
 {
 	void *result = NULL;
 
@@ -162,10 +190,60 @@ EXPORT void *realloc(void *pointer, size_t size)
 		KEEP_FRAME();
 		return result;
 	}
-	if (heap_is_enabled())
-		result = pointer ? adopt(pointer, size, THIS_FRAME) :
-				   allocate(size, MTECTL_GRANULE, THIS_FRAME);
+	result = pointer ? adopt(pointer, size, THIS_FRAME) :
+			   allocate(size, MTECTL_GRANULE, THIS_FRAME);
 	return result ?: NEXT(realloc)(pointer, size);
+}
+
+/* Between exact classes there is no room to grow in place, and a copy is short. */
+MTECTL_INLINE void *move_exact(struct slot slot, size_t slot_size, size_t last, size_t size,
+			       bool traced, uintptr_t frame)
+{
+	void *pointer = (void *)slot.pointer, *moved;
+
+	if (!slot_allocate(size - 1, traced, frame, &moved))
+		return NULL;
+	copy_bytes(moved, pointer, min_size(size, last + 1));
+	if (!slot_free(slot, *slot.state, slot_size, last, traced, frame))
+		block_free(pointer, frame);
+	return moved;
+}
+
+static NOINLINE void *realloc_exact(void *pointer, size_t size, uint16_t *state, size_t slot_size,
+				    size_t last)
+{
+	struct slot slot = { (uintptr_t)pointer, state };
+	void *moved = NULL;
+
+	if (!(*state & SLOT_TRACED) && heap.mode.fast_limit)
+		moved = move_exact(slot, slot_size, last, size, false, THIS_FRAME);
+	else if (*state & SLOT_TRACED && traces_fast())
+		moved = move_exact(slot, slot_size, last, size, true, THIS_FRAME);
+	return moved ?: realloc_slow(pointer, size);
+}
+
+EXPORT void *realloc(void *pointer, size_t size)
+{
+	uintptr_t block = (uintptr_t)pointer;
+	size_t slot_size, last;
+	uint16_t *state;
+
+	if (!heap_owns(pointer))
+		return heap_is_enabled() ? realloc_slow(pointer, size) :
+					   PASS_ON(realloc)(pointer, size);
+	if (size - 1 >= HEAP_EXACT_MAX || !slot_locate(block, &state, &slot_size))
+		return realloc_slow(pointer, size);
+	last = (*state ^ slot_key(block)) & ~(size_t)SLOT_TRACED;
+	if (last >= HEAP_EXACT_MAX || !canary_is_intact(block, last))
+		return realloc_slow(pointer, size);
+	if ((last ^ (size - 1)) >= MTECTL_GRANULE)
+		return realloc_exact(pointer, size, state, slot_size, last);
+
+	/* Only the canary moves, and the block keeps its stack. */
+	canary_remove(block, last);
+	canary_add(block, size - 1);
+	*state ^= last ^ (size - 1);
+	return pointer;
 }
 
 /* Exactly what was asked for: the bytes beyond are guarded. */

@@ -56,7 +56,7 @@ static NOINLINE int advise_block(void *start, size_t size, int advice)
 	size = min_size(align_up(size, heap.page_size), block.address + block.size - address);
 	by_kernel = size & -heap.page_size;
 	if (block.span) {
-		tag = block.span->states[block.index] & SLOT_TAG_MASK;
+		tag = slot_tag(block.span->states[block.index]);
 		if (!may_lose_tags(size))
 			by_kernel = 0;
 	}

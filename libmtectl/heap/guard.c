@@ -2,8 +2,6 @@
 /* Writes blocks' contents and tags. The attached heap cannot call libc for this. */
 #include "guard.h"
 
-typedef uint64_t any_granule __attribute__((__vector_size__(16), __aligned__(1), __may_alias__));
-
 void zero_and_tag(uintptr_t pointer, size_t size)
 {
 	mtectl_granules_fill(pointer, size, true);
@@ -43,25 +41,14 @@ void copy_bytes(void *to, const void *from, size_t size)
 /* @size is a multiple of 64. */
 bool is_zero(uintptr_t pointer, size_t size)
 {
+	typedef uint64_t halves __attribute__((__vector_size__(16)));
 	const any_granule *next = (const any_granule *)pointer;
 
 	for (; size; size -= 64, next += 4) {
-		any_granule any = next[0] | next[1] | next[2] | next[3];
+		halves any = (halves)(next[0] | next[1] | next[2] | next[3]);
 
 		if (any[0] | any[1])
 			return false;
 	}
 	return true;
-}
-
-/* Zeroes and tags what a block gains, and moves its canary. Guards are the caller's. */
-void move_end(uintptr_t block, size_t old_size, size_t new_size)
-{
-	size_t old_end = granule_up(old_size), new_end = granule_up(new_size);
-
-	if (new_size > old_size) {
-		fill_bytes(block + old_size, old_end - old_size, 0);
-		zero_and_tag(block + old_end, new_end - old_end);
-	}
-	fill_bytes(block + new_size, new_end - new_size, HEAP_CANARY);
 }

@@ -6,33 +6,58 @@
 #include "control.h"
 
 #define GUARD_SIZE 64
-#define CANARY_WORD (HEAP_CANARY * 0x0101010101010101ULL)
 
-typedef uint64_t any_word __attribute__((__may_alias__));
+typedef uint8_t any_granule __attribute__((__vector_size__(16), __aligned__(1), __may_alias__));
 
 static inline size_t granule_up(size_t size)
 {
 	return align_up(size, MTECTL_GRANULE);
 }
 
-/* For a block that is still all zeroes. */
-static inline void canary_write(uintptr_t block, size_t size)
+/* All of these take the offset of the block's last byte. */
+static inline any_granule *last_granule(uintptr_t block, size_t last)
 {
-	if (!(size % MTECTL_GRANULE))
-		return;
-	/* If the block ends in the granule's upper word, the second store overwrites the first. */
-	*(any_word *)(block + ((size | 8) & ~7UL)) = CANARY_WORD;
-	*(any_word *)(block + (size & ~7UL)) = CANARY_WORD << (size * 8 % 64);
+	return (any_granule *)(block + (last & -MTECTL_GRANULE));
 }
 
-static inline bool canary_is_intact(uintptr_t block, size_t size)
+static inline any_granule canary_for(size_t last)
 {
-	const any_word *word = (const any_word *)(block + (size & ~7UL));
+	return ((const any_granule *)heap.canaries)[last % MTECTL_GRANULE];
+}
 
-	if (!(size % MTECTL_GRANULE))
-		return true;
-	return !((word[0] ^ CANARY_WORD) >> (size * 8 % 64)) &&
-	       (size & 8 || word[1] == CANARY_WORD);
+/* For a block that is still zero. */
+static inline void canary_write(uintptr_t block, size_t last)
+{
+	*last_granule(block, last) = canary_for(last);
+}
+
+static inline bool canary_is_intact(uintptr_t block, size_t last)
+{
+	any_granule found = *last_granule(block, last), canary = canary_for(last);
+	uint64_t damaged;
+
+	/* Keeps the canary's bytes that differ. The block's own are zero in the pattern. */
+	__asm__("cmeq %1.16b, %1.16b, %2.16b\n"
+		"bic %1.16b, %2.16b, %1.16b\n"
+		"umaxp %1.4s, %1.4s, %1.4s\n"
+		"fmov %0, %d1"
+		: "=r"(damaged), "+&w"(found)
+		: "w"(canary));
+	return !damaged;
+}
+
+/* For a granule that has data. The old canary, if it is intact, leaves zeroes. */
+static inline void canary_remove(uintptr_t block, size_t last)
+{
+	*last_granule(block, last) ^= canary_for(last);
+}
+
+static inline void canary_add(uintptr_t block, size_t last)
+{
+	any_granule canary = canary_for(last);
+
+	*last_granule(block, last) =
+		(*last_granule(block, last) & (any_granule)(canary == 0)) | canary;
 }
 
 void zero_and_tag(uintptr_t pointer, size_t size);
@@ -40,6 +65,5 @@ void tag_only(uintptr_t pointer, size_t size);
 void fill_bytes(uintptr_t pointer, size_t size, uint8_t value);
 void copy_bytes(void *to, const void *from, size_t size);
 bool is_zero(uintptr_t pointer, size_t size);
-void move_end(uintptr_t block, size_t old_size, size_t new_size);
 
 #endif

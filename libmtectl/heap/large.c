@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
  * Large blocks have tag 0, like their pointers, so only their guards are ever
- * tagged. A freed one traps by being inaccessible for a while.
+ * tagged while they live. A freed one traps for a while, in quarantine.
  */
 #include "extent.h"
 #include "guard.h"
@@ -9,10 +9,9 @@
 #include "list.h"
 
 #define GUARD_TAG 15
-/* An extent's outermost granules keep tag 0, which no small block next to it has. */
-#define HEAD_SIZE (MTECTL_GRANULE + HEAD_GUARD_SIZE)
+/* The guard before a block. With the unused granule before that, blocks start a cache line. */
 #define HEAD_GUARD_SIZE 48UL
-#define TAIL_SIZE (GUARD_SIZE + MTECTL_GRANULE)
+#define HEAD_SIZE (MTECTL_GRANULE + HEAD_GUARD_SIZE)
 #define MAX_SIZE (1UL << 46)
 #define ASK_KERNEL_SIZE (1UL << 30)
 
@@ -24,6 +23,8 @@
 #define RESIDENT_FLOOR (7UL << 20)
 #define RESIDENT_SHARE 32
 #define RESIDENT_BLOCK_MAX (32UL << 20)
+#define SAMPLE_SIZE 1024UL
+#define FENCED_MAX 1024
 #define AUDIT_TAGGED_SIZE (4UL << 20)
 
 /* What has to be cleared before a freed extent is used again. */
@@ -37,7 +38,7 @@ enum contents {
 static struct lock large_lock;
 static struct list quarantine;
 static size_t quarantined_blocks, quarantined_space, quarantined_resident, sealed_blocks;
-static size_t live_bytes;
+static size_t live_bytes, fenced_extents;
 static uint64_t allocations;
 
 static uintptr_t block_end(const struct heap_extent *extent)
@@ -60,6 +61,31 @@ static uintptr_t tail_page(const struct heap_extent *extent)
 	return (block_end(extent) - MTECTL_GRANULE) & -heap.page_size;
 }
 
+/* An extent's first and last page are never used. */
+static size_t size_for(size_t offset, size_t size)
+{
+	return align_up(offset + granule_up(size) + GUARD_SIZE + heap.page_size, HEAP_UNIT);
+}
+
+static bool seal(const struct heap_extent *extent, bool sealed)
+{
+	return os_seal(extent->start + heap.page_size, extent->size - 2 * heap.page_size, sealed);
+}
+
+/*
+ * Most of the cost of sealing is the kernel splitting its mapping and merging it
+ * again. Marking the outermost pages keeps a much reused extent apart for good.
+ */
+static void set_fences(struct heap_extent *extent, bool wanted)
+{
+	if (extent->fenced == wanted || (wanted && fenced_extents >= FENCED_MAX))
+		return;
+	extent->fenced = wanted;
+	__atomic_fetch_add(&fenced_extents, wanted ? 1 : -1, __ATOMIC_RELAXED);
+	os_set_apart(extent->start, heap.page_size, wanted);
+	os_set_apart(extent->start + extent->size - heap.page_size, heap.page_size, wanted);
+}
+
 static void clear_pages(uintptr_t start, uintptr_t end)
 {
 	if (start < end && !os_discard(start, end - start))
@@ -71,7 +97,9 @@ static bool recycle(struct heap_extent *extent, bool for_reuse)
 {
 	uintptr_t head = head_page(extent), tail = tail_page(extent), end = used_end(extent);
 
-	if (extent->sealed && !os_seal(extent->start, extent->size, false))
+	if (extent->sealed || !for_reuse)
+		set_fences(extent, for_reuse);
+	if (extent->sealed && !seal(extent, false))
 		return false;
 	extent->sealed = false;
 
@@ -128,24 +156,34 @@ static bool has_served_its_time(const struct heap_extent *extent)
 	return allocations - extent->freed_at >= QUARANTINE_AGE;
 }
 
-/* The newest blocks, as many as are @spared, keep their contents and tags in any case. */
-static void enforce_limits(size_t spared)
+/* Discarding resets the tags that were the trap, so seal first. */
+static void shed(struct heap_extent *extent, uint32_t options)
 {
-	size_t budget = RESIDENT_FLOOR + live_bytes / RESIDENT_SHARE, left;
+	count_quarantined(extent, -1);
+	if (!extent->sealed && (options & (HEAP_CHECKS | HEAP_AUDIT)) == HEAP_CHECKS)
+		extent->sealed = seal(extent, true);
+	if (os_discard(extent->start, extent->size))
+		extent->contents = CONTENTS_NONE;
+	count_quarantined(extent, 1);
+}
+
+/* The newest block keeps its contents and tags in any case, and in audit mode a few more do. */
+static void enforce_limits(uint32_t options)
+{
+	size_t budget = RESIDENT_FLOOR + live_bytes / RESIDENT_SHARE;
 	struct heap_extent *extent;
 
+	if (options & HEAP_AUDIT)
+		budget += QUARANTINE_AGE * AUDIT_TAGGED_SIZE;
 	while (quarantined_blocks > QUARANTINE_BLOCKS ||
 	       (quarantined_space > QUARANTINE_SPACE && quarantined_blocks > QUARANTINE_AGE + 1))
 		evict_oldest();
 
-	extent = quarantined(quarantine.first);
-	for (left = quarantined_blocks; left > spared && quarantined_resident > budget;
-	     left--, extent = quarantined(extent->link.next)) {
-		if (!resident_size(extent) || !os_discard(extent->start, extent->size))
-			continue;
-		quarantined_resident -= resident_size(extent);
-		extent->contents = CONTENTS_NONE;
-	}
+	for (extent = quarantined(quarantine.first);
+	     extent->link.next && quarantined_resident > budget;
+	     extent = quarantined(extent->link.next))
+		if (resident_size(extent))
+			shed(extent, options);
 }
 
 /* An extent that is a little too long still saves the page faults. */
@@ -189,25 +227,26 @@ static void guard_end(struct heap_extent *extent)
 
 struct heap_extent *large_allocate(size_t size, size_t alignment, size_t room, uint32_t stack)
 {
-	size_t head = alignment > HEAD_SIZE ? alignment : HEAD_SIZE;
+	size_t head = align_up(heap.page_size + HEAD_SIZE, alignment);
 	struct heap_extent *extent;
 	uintptr_t old_end;
 
-	if (room > MAX_SIZE || head > MAX_SIZE)
+	if (room > MAX_SIZE || alignment > MAX_SIZE)
 		return NULL;
-	extent = obtain(align_up(head + room + TAIL_SIZE, HEAP_UNIT), size);
+	/* Extents are aligned only to a unit. */
+	extent = obtain(size_for(alignment > HEAP_UNIT ? head + HEAP_UNIT : head, room), size);
 	if (!extent)
 		return NULL;
 
 	old_end = extent->block && extent->contents != CONTENTS_NONE ? used_end(extent) : 0;
-	extent->block = align_up(extent->start + 1, head);
+	extent->block = align_up(extent->start + heap.page_size + HEAD_SIZE, alignment);
 	extent->block_size = size;
 	extent->stack = stack;
 	tag_only(mtectl_with_tag(extent->block - HEAD_GUARD_SIZE, GUARD_TAG), HEAD_GUARD_SIZE);
 	guard_end(extent);
 	/* Everything past used_end() is absent, or it would never be given back. */
 	clear_pages(used_end(extent), old_end);
-	canary_write(extent->block, size);
+	canary_write(extent->block, size - 1);
 	unit_at(extent->block)->extent = extent;
 	extent->state = EXTENT_LIVE;
 	return extent;
@@ -228,7 +267,7 @@ static bool shrink(struct heap_extent *extent, size_t size)
 
 static bool grow(struct heap_extent *extent, size_t size)
 {
-	size_t needed = align_up(extent->block - extent->start + size + TAIL_SIZE, HEAP_UNIT);
+	size_t needed = size_for(extent->block - extent->start, size);
 	size_t more = size - extent->block_size;
 	uintptr_t old_end = block_end(extent), old_used_end = used_end(extent);
 	bool fits = needed <= extent->size;
@@ -236,6 +275,7 @@ static bool grow(struct heap_extent *extent, size_t size)
 	if (size > MAX_SIZE || (more >= ASK_KERNEL_SIZE && !os_can_commit(more)))
 		return false;
 	if (!fits) {
+		set_fences(extent, false);
 		lock(&large_lock);
 		fits = extent_grow(extent, needed);
 		unlock(&large_lock);
@@ -244,7 +284,7 @@ static bool grow(struct heap_extent *extent, size_t size)
 		return false;
 
 	/* Past the block's end, only the canary and the guard differ from zero and tag 0. */
-	fill_bytes(extent->block + extent->block_size, -extent->block_size % MTECTL_GRANULE, 0);
+	canary_remove(extent->block, extent->block_size - 1);
 	zero_and_tag(old_end, extent->guard_size);
 	extent->block_size = size;
 	guard_end(extent);
@@ -258,7 +298,7 @@ bool large_resize(struct heap_extent *extent, size_t size)
 
 	if (!(size > old_size ? grow(extent, size) : shrink(extent, size)))
 		return false;
-	move_end(extent->block, size, size);
+	canary_add(extent->block, size - 1);
 	__atomic_fetch_add(&live_bytes, size - old_size, __ATOMIC_RELAXED);
 	return true;
 }
@@ -284,31 +324,57 @@ void large_move(uintptr_t to, struct heap_extent *from, size_t size, bool discar
 	copy_bytes((void *)(to + done), (void *)(from->block + done), size - done);
 }
 
+/* The program may have tagged parts of its block itself. */
+static bool has_data(uintptr_t address)
+{
+	uint64_t checks = mtectl_checks_suspend();
+	bool found = !is_zero(address, SAMPLE_SIZE);
+
+	mtectl_checks_restore(checks);
+	return found;
+}
+
 /* A guess, which only speed depends on. mincore() would know, but sandboxes forbid it. */
 static bool looks_dense(const struct heap_extent *extent)
 {
-	uintptr_t middle = (extent->block + extent->block_size / 2) & -heap.page_size;
-	uint64_t checks;
-	bool dense;
-
-	if (!os_populate(middle))
+	/* The program may have protected pages too, but not one that it shares with the guard. */
+	if (extent->block % heap.page_size &&
+	    !has_data(head_page(extent) + heap.page_size - SAMPLE_SIZE))
 		return false;
-	/* The program may have tagged its block itself. */
-	checks = mtectl_checks_suspend();
-	dense = !is_zero(middle, 1024);
-	mtectl_checks_restore(checks);
-	return dense;
+	return seal(extent, false) &&
+	       has_data((extent->block + extent->block_size / 2) & -SAMPLE_SIZE);
 }
 
-static enum contents shed_memory(const struct heap_extent *extent)
+/* Pages that are present trap more cheaply by their tags, and absent ones by being sealed. */
+static void make_trap(struct heap_extent *extent, uint32_t options)
 {
 	uintptr_t inner = head_page(extent) + heap.page_size, tail = tail_page(extent);
+	uintptr_t trap = mtectl_with_tag(extent->block, GUARD_TAG);
+	size_t size = granule_up(extent->block_size);
 
-	if (extent->block_size > RESIDENT_BLOCK_MAX || inner >= tail)
-		return os_discard(extent->start, extent->size) ? CONTENTS_NONE : CONTENTS_UNKNOWN;
-	if (looks_dense(extent))
-		return CONTENTS_DENSE;
-	return os_discard(inner, tail - inner) ? CONTENTS_EDGES : CONTENTS_UNKNOWN;
+	if (options & HEAP_AUDIT) {
+		/* Only a tag fault can be survived. */
+		seal(extent, false);
+		tag_only(trap, min_size(size, AUDIT_TAGGED_SIZE));
+		extent->contents = CONTENTS_UNKNOWN;
+		return;
+	}
+
+	if (size > RESIDENT_BLOCK_MAX || inner >= tail) {
+		extent->contents =
+			os_discard(extent->start, extent->size) ? CONTENTS_NONE : CONTENTS_UNKNOWN;
+	} else if (looks_dense(extent)) {
+		tag_only(trap, size);
+		extent->contents = CONTENTS_DENSE;
+		return;
+	} else {
+		extent->contents =
+			os_discard(inner, tail - inner) ? CONTENTS_EDGES : CONTENTS_UNKNOWN;
+	}
+	/* Either way this undoes the program's own mprotect() calls. */
+	extent->sealed = options & HEAP_CHECKS && seal(extent, true);
+	if (!extent->sealed)
+		seal(extent, false);
 }
 
 bool large_free(struct heap_extent *extent, uint32_t options, uint32_t stack)
@@ -319,20 +385,7 @@ bool large_free(struct heap_extent *extent, uint32_t options, uint32_t stack)
 					 __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
 		return false;
 	extent->stack = stack;
-
-	if (options & HEAP_AUDIT) {
-		/* Only a tag fault can be survived, and tagging everything would cost too much. */
-		tag_only(mtectl_with_tag(extent->block, GUARD_TAG),
-			 min_size(granule_up(extent->block_size), AUDIT_TAGGED_SIZE));
-		extent->contents = CONTENTS_UNKNOWN;
-	} else {
-		extent->contents = shed_memory(extent);
-		/* Unsealing also undoes the program's own mprotect() calls. */
-		if (options & HEAP_CHECKS)
-			extent->sealed = os_seal(extent->start, extent->size, true);
-	}
-	if (!extent->sealed)
-		os_seal(extent->start, extent->size, false);
+	make_trap(extent, options);
 
 	lock(&large_lock);
 	__atomic_fetch_sub(&live_bytes, extent->block_size, __ATOMIC_RELAXED);
@@ -340,9 +393,7 @@ bool large_free(struct heap_extent *extent, uint32_t options, uint32_t stack)
 	extent->state = EXTENT_QUARANTINED;
 	list_append(&quarantine, &extent->link);
 	count_quarantined(extent, 1);
-	enforce_limits(options & HEAP_AUDIT && extent->block_size <= AUDIT_TAGGED_SIZE ?
-			       QUARANTINE_AGE + 1 :
-			       1);
+	enforce_limits(options);
 	unlock(&large_lock);
 
 	if (!(options & HEAP_ENABLED))

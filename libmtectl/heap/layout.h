@@ -54,10 +54,29 @@ static inline struct heap_switch heap_switch_for(uint32_t options)
  * take even tags and odd slots odd ones, so neighbours always differ. Tag 0 is
  * for slots that were never used, and for memory that belongs to no small block.
  */
-#define SLOT_TAG_MASK 0xfU
-#define SLOT_FREE (1U << 4)
-#define SLOT_TRACED (1U << 5) /* the slot's stack id is about this block */
-#define SLOT_SIZE_SHIFT 6     /* size - 1, in the exact classes */
+#define SLOT_FREE (1U << 10)
+#define SLOT_TRACED (1U << 11) /* the slot's stack id is about this block */
+#define SLOT_TAG_SHIFT 12
+
+/*
+ * The state is size - 1 (in the exact classes) and the flags, exclusive-ored
+ * with the pointer's top bits. Doing that again with the right pointer leaves
+ * only those, so one comparison checks tag, flags and size together.
+ */
+static inline uint64_t slot_key(uintptr_t pointer)
+{
+	return pointer >> (56 - SLOT_TAG_SHIFT);
+}
+
+static inline unsigned int slot_tag(uint16_t state)
+{
+	return state >> SLOT_TAG_SHIFT;
+}
+
+static inline uint32_t slot_exact_size(uint16_t state, uintptr_t address)
+{
+	return (state ^ slot_key(address)) % HEAP_EXACT_MAX + 1;
+}
 
 /* Bytes between a block's size and the end of its last granule. Never valid UTF-8. */
 #define HEAP_CANARY 0xc1
@@ -106,14 +125,14 @@ struct heap_extent {
 	uint8_t state;
 	uint8_t contents;
 	bool sealed;
+	bool fenced;
 };
 
-/* One for each HEAP_UNIT of address space. The first four fields serve the fast free. */
+/* One for each HEAP_UNIT of address space. The first three fields serve the fast free. */
 struct heap_unit {
 	uint16_t *states;
 	uint32_t reciprocal; /* 2^32 / slot_size rounded up; 0 outside the exact classes */
-	uint16_t slot_size;
-	uint16_t bin_offset;
+	uint32_t slot_size;
 	struct heap_span *span;
 	/* Set in an extent's first and last unit, and in the one where its block starts. */
 	struct heap_extent *extent;
@@ -143,13 +162,13 @@ struct heap_depot {
 /* The low half of a return address has no pointer authentication bits. */
 static inline uint32_t stack_hash_step(uint32_t hash, uint64_t frame)
 {
-	return (hash + (uint32_t)frame) * 0x9e3779b1U;
+	return hash * 0x9e3779b1U + (uint32_t)frame;
 }
 
 /* An id is in this cell, or in another of the same aligned group of DEPOT_WAYS. */
 static inline uint32_t depot_home(uint32_t id)
 {
-	return id >> (32 - DEPOT_BITS);
+	return stack_hash_step(id, 0) >> (32 - DEPOT_BITS);
 }
 
 /* Recent frees, for pointers whose slot has been reused. A slot's tags share one row. */
@@ -192,6 +211,9 @@ enum heap_veto {
 
 /* The ELF entry point of both heap libraries is the address of this. */
 struct heap_control {
+	/* A last granule's contents, by (size - 1) % 16. First, to save an instruction. */
+	uint8_t canaries[16][16];
+	/* These two stay in place in every version. */
 	uint64_t magic;
 	uint32_t version;
 	uint32_t veto;

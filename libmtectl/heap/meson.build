@@ -6,11 +6,12 @@ heap_sources = files(
 
 heap_includes = include_directories('../include', '../../module')
 # The attached heap has no libc to call, not even for atomics, copies or the stack protector.
+# Scheduling before register allocation only adds moves to the fast paths.
 heap_args = ['-O2', '-fno-builtin', '-fno-tree-loop-distribute-patterns', '-mno-outline-atomics',
              '-fno-stack-protector', '-fno-omit-frame-pointer', '-momit-leaf-frame-pointer',
-             '-U_FORTIFY_SOURCE', '-ftls-model=initial-exec']
+             '-fno-schedule-insns', '-U_FORTIFY_SOURCE', '-ftls-model=initial-exec']
 # The entry point tells the daemon where the control block is.
-heap_link_args = ['-Wl,-e,heap', '-Wl,-z,now', '-Wl,-z,nodelete']
+heap_link_args = ['-Wl,-e,control_block', '-Wl,-z,now', '-Wl,-z,nodelete']
 
 heap_library = shared_library('mtectl-heap', heap_sources, 'preload.c', 'stand_in.c', 'thread_tls.c',
   c_args: heap_args + ['-DHEAP_ATTACHED=0'], link_args: heap_link_args,

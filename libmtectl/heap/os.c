@@ -60,10 +60,10 @@ bool os_seal(uintptr_t address, size_t size, bool sealed)
 	return !call(SYS_mprotect, address, size, sealed ? PROT_NONE : PROT_READ | PROT_WRITE, 0);
 }
 
-/* Whether the page can be read, whatever its tags. */
-bool os_populate(uintptr_t page)
+/* For unused pages: a flag without other effect, which keeps mappings from merging. */
+void os_set_apart(uintptr_t address, size_t size, bool apart)
 {
-	return !call(SYS_madvise, page, 1, MADV_POPULATE_READ, 0);
+	call(SYS_madvise, address, size, apart ? MADV_DONTDUMP : MADV_DODUMP, 0);
 }
 
 /* The kernel fetches the signal set before it rejects the action. */

@@ -23,7 +23,7 @@ bool os_unmap(uintptr_t address, size_t size);
 bool os_can_commit(size_t size);
 bool os_discard(uintptr_t address, size_t size);
 bool os_seal(uintptr_t address, size_t size, bool sealed);
-bool os_populate(uintptr_t page);
+void os_set_apart(uintptr_t address, size_t size, bool apart);
 bool os_is_readable(uintptr_t pointer);
 bool os_stop_checks(void);
 int os_thread_id(void);

@@ -13,86 +13,90 @@
 #include "stack.h"
 #include "thread.h"
 
-static inline size_t exact_size(unsigned int state)
-{
-	return (state >> SLOT_SIZE_SHIFT) + 1;
-}
-
-/* Above HEAP_EXACT_MAX the size bits mean nothing. */
-static inline unsigned int live_state(uintptr_t pointer, size_t size)
-{
-	return (size - 1) << SLOT_SIZE_SHIFT | pointer >> MTECTL_TAG_SHIFT;
-}
-
-static inline bool state_matches(unsigned int state, uintptr_t pointer)
-{
-	return (state & (SLOT_FREE | SLOT_TAG_MASK)) == pointer >> MTECTL_TAG_SHIFT &&
-	       !(state & SLOT_FREE);
-}
+typedef uint64_t any_pair __attribute__((__may_alias__));
 
 static inline uintptr_t next_pointer(uintptr_t pointer)
 {
 	return mtectl_with_tag(pointer, heap.next_tag[pointer >> MTECTL_TAG_SHIFT]);
 }
 
-MTECTL_INLINE void trace_allocation(struct cache *cache, uint16_t *state, uintptr_t frame)
+/* Above HEAP_EXACT_MAX, @last is 0. */
+static inline void slot_begin(struct slot slot, size_t last, bool traced)
 {
-	*stack_id_of(state) = stack_capture(cache, frame, 0);
+	*slot.state = (last | (traced ? SLOT_TRACED : 0)) ^ slot_key(slot.pointer);
 }
 
-/* Returns the flag for the slot's new state. */
-MTECTL_INLINE unsigned int trace_free(struct cache *cache, struct slot slot, size_t size,
-				      uintptr_t frame)
+/* @stack has the allocation's as its parent. */
+static inline void slot_remember(struct slot slot, size_t size, uint32_t stack)
 {
-	uint32_t *id = stack_id_of(slot.state);
-
-	*id = stack_capture(cache, frame, *slot.state & SLOT_TRACED ? *id : 0);
+	*stack_id_of(slot.state) = stack;
 	heap.history[history_index(slot.pointer)] =
-		(struct heap_past_block){ slot.pointer, size, *id };
-	return SLOT_TRACED;
+		(struct heap_past_block){ slot.pointer, size, stack };
 }
 
-/* @size is from 1 to HEAP_EXACT_MAX. @frame is 0 for no stack. Returns NULL on a miss. */
-MTECTL_INLINE void *slot_allocate_fast(size_t size, uintptr_t frame, bool traced)
+/* @last is the size less 1, and below HEAP_EXACT_MAX. Returns false on a miss. */
+MTECTL_INLINE bool slot_allocate(size_t last, bool traced, uintptr_t frame, void **block)
 {
 	struct cache *cache = thread_cache_peek();
+	uint32_t stack = 0;
 	struct slot slot;
 
-	if (unlikely(!cache || !bin_pop(&cache->bins[(size - 1) / MTECTL_GRANULE], &slot)))
-		return NULL;
-	*slot.state = live_state(slot.pointer, size) | (traced ? SLOT_TRACED : 0);
-	canary_write(slot.pointer, size);
+	if (unlikely(!cache || (traced && !stack_recognise(cache, frame, &stack)) ||
+		     !bin_pop(bin_at(cache, last & -MTECTL_GRANULE), &slot)))
+		return false;
+	slot_begin(slot, last, traced);
+	canary_write(slot.pointer, last);
 	if (traced)
-		trace_allocation(cache, slot.state, frame);
-	return (void *)slot.pointer;
+		*stack_id_of(slot.state) = stack;
+	*block = (void *)slot.pointer;
+	return true;
 }
 
-/* The heap owns @pointer. Whatever is unusual or wrong is left, untouched, to block_free(). */
-MTECTL_INLINE bool slot_free_fast(uintptr_t pointer, uintptr_t frame, bool traced)
+/* The heap owns @pointer. Finds its state, if it is the start of a slot of an exact class. */
+MTECTL_INLINE bool slot_locate(uintptr_t pointer, uint16_t **state, size_t *slot_size)
 {
 	const struct heap_unit *unit = unit_at(pointer);
+	uint64_t reciprocal, scaled;
+
+	__asm__("ldp %w0, %w1, %2"
+		: "=r"(reciprocal), "=r"(*slot_size)
+		: "Ump"(*(const any_pair *)&unit->reciprocal));
 	/* The high half is the slot's index, and the low half is small only at a slot's start. */
-	uint64_t scaled = (uint64_t)(uint16_t)pointer * unit->reciprocal;
+	scaled = (uint16_t)pointer * reciprocal;
+	*state = &unit->states[scaled >> 32];
+	PIN(*state);
+	return likely((uint32_t)scaled < (uint32_t)reciprocal);
+}
+
+/* The block is live. Returns false, having changed nothing, if block_free() is needed. */
+MTECTL_INLINE bool slot_free(struct slot slot, uint64_t state, size_t slot_size, size_t last,
+			     bool traced, uintptr_t frame)
+{
 	struct cache *cache = thread_cache_peek();
-	struct slot slot;
-	unsigned int state;
+	struct slot *top;
 	struct bin *bin;
 
-	if (unlikely((uint32_t)scaled >= unit->reciprocal || !cache))
+	if (unlikely(!cache))
 		return false;
-	slot = (struct slot){ pointer, &unit->states[scaled >> 32] };
-	state = *slot.state;
-	bin = (struct bin *)((char *)cache->bins + unit->bin_offset);
-	if (unlikely(!state_matches(state, pointer) || bin_is_full(bin) ||
-		     !canary_is_intact(pointer, exact_size(state))))
+	bin = bin_at(cache, slot_size) - 1;
+	top = bin->top;
+	if (unlikely(top == bin->limit))
+		return false;
+	if (unlikely(!canary_is_intact(slot.pointer, last)))
 		return false;
 
-	if (traced)
-		state |= trace_free(cache, slot, exact_size(state), frame);
+	if (traced) {
+		uint32_t stack = *stack_id_of(slot.state);
+
+		if (unlikely(!stack_recognise(cache, frame, &stack)))
+			return false;
+		slot_remember(slot, last + 1, stack);
+	}
 	*slot.state = state | SLOT_FREE;
-	slot.pointer = next_pointer(pointer);
-	bin_push(bin, slot);
-	mtectl_granules_store(slot.pointer, unit->slot_size, true);
+	slot.pointer = next_pointer(slot.pointer);
+	*top = slot;
+	bin->top = top + 1;
+	mtectl_granules_store(slot.pointer, slot_size, true);
 	return true;
 }
 

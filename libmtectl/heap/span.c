@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* Makes spans, keeps the empty ones, and gives their memory back to the system. */
-#include "cache.h"
 #include "list.h"
 #include "region.h"
 #include "span.h"
@@ -27,7 +26,6 @@ static void publish(struct heap_span *span)
 
 		unit->states = span->states;
 		unit->slot_size = span->slot_size;
-		unit->bin_offset = span->size_class * sizeof(struct bin);
 		unit->reciprocal = UINT32_MAX / span->slot_size + 1;
 	}
 }

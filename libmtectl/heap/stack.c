@@ -53,7 +53,7 @@ static uintptr_t foreign_stack_end(uintptr_t frame)
 	return mtectl_with_tag(end, mtectl_tag_of(frame)) - sizeof(struct frame);
 }
 
-/* Must find the same frames as stack_capture(). */
+/* Must find the same frames as stack_recognise(). */
 static void walk(struct cache *cache, uintptr_t frame, struct heap_stack *stack)
 {
 	bool own = cache && on_own_stack(&cache->window, frame);
@@ -62,38 +62,27 @@ static void walk(struct cache *cache, uintptr_t frame, struct heap_stack *stack)
 
 	stack->id = stack->parent;
 	while (depth < STACK_DEPTH) {
-		struct frame record = *(const struct frame *)frame;
+		struct frame found = *(const struct frame *)frame;
 
-		stack->frames[depth++] = record.return_address;
-		stack->id = stack_hash_step(stack->id, record.return_address);
-		if (record.next <= frame || record.next >= high)
+		stack->frames[depth++] = found.return_address;
+		stack->id = stack_hash_step(stack->id, found.return_address);
+		if (found.next <= frame || found.next >= high)
 			break;
 		/* A foreign stack may be unmapped at any time, so nothing is remembered of it. */
 		if (!own &&
-		    (record.next % 8 || ((record.next + 8) / PROBE_STEP != frame / PROBE_STEP &&
-					 !os_is_readable(record.next + 4))))
+		    (found.next % 8 || ((found.next + 8) / PROBE_STEP != frame / PROBE_STEP &&
+					!os_is_readable(found.next + 4))))
 			break;
-		frame = record.next;
+		frame = found.next;
 	}
 	while (depth < STACK_DEPTH)
 		stack->frames[depth++] = 0;
 }
 
-/* Returns the cell that has @wanted in the group of @id, trying its home first; or -1. */
-static int find_cell(uint32_t id, uint32_t wanted)
-{
-	uint32_t way;
-
-	for (way = 0; way < DEPOT_WAYS; way++)
-		if (heap.depot->ids[depot_home(id) ^ way] == wanted)
-			return (int)(depot_home(id) ^ way);
-	return -1;
-}
-
 static void store(const struct heap_stack *stack)
 {
 	struct heap_depot *depot = heap.depot;
-	int cell = find_cell(stack->id, 0);
+	int cell = depot_find(stack->id, 0);
 
 	/* Positions are handed out in order, so that few stacks touch few pages. */
 	if (cell >= 0)
@@ -104,20 +93,28 @@ static void store(const struct heap_stack *stack)
 	depot->ids[cell] = stack->id;
 }
 
-uint32_t stack_record(struct cache *cache, uintptr_t frame, uint32_t parent)
+static NOINLINE uint32_t record(struct cache *cache, uintptr_t frame, uint32_t parent)
 {
 	struct heap_stack stack;
 
 	stack.parent = parent;
 	walk(cache, frame, &stack);
-	if (!stack.id || find_cell(stack.id, stack.id) >= 0)
+	if (!stack.id || depot_find(stack.id, stack.id) >= 0)
 		return stack.id;
 
 	lock(&depot_lock);
-	if (find_cell(stack.id, stack.id) < 0)
+	if (depot_find(stack.id, stack.id) < 0)
 		store(&stack);
 	unlock(&depot_lock);
 	return stack.id;
+}
+
+uint32_t stack_capture(struct cache *cache, uintptr_t frame, uint32_t parent)
+{
+	uint32_t id = parent;
+
+	return likely(cache) && stack_recognise(cache, frame, &id) ? id :
+								     record(cache, frame, parent);
 }
 
 void stack_locks(lock_fn apply)

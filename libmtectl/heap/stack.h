@@ -14,34 +14,45 @@ struct frame {
 /* Goes after the last use of THIS_FRAME, which a tail call would pop. */
 #define KEEP_FRAME() __asm__ volatile("")
 
-uint32_t stack_record(struct cache *cache, uintptr_t frame, uint32_t parent);
+/* Returns the id of the stack from @frame up, which is in the depot afterwards. */
+uint32_t stack_capture(struct cache *cache, uintptr_t frame, uint32_t parent);
 void stack_locks(lock_fn apply);
 
-/* Returns the id of the stack from @frame up. Most stacks are known, and cost only a hash. */
-MTECTL_INLINE uint32_t stack_capture(struct cache *cache, uintptr_t frame, uint32_t parent)
+/* Returns the cell that has @wanted in the group of @id, trying its home first; or -1. */
+static inline int depot_find(uint32_t id, uint32_t wanted)
 {
-	uintptr_t at = frame, high;
-	uint32_t id = parent;
+	uint32_t way, home = depot_home(id);
+
+	if (likely(heap.depot->ids[home] == wanted))
+		return (int)home;
+	for (way = 1; way < DEPOT_WAYS; way++)
+		if (heap.depot->ids[home ^ way] == wanted)
+			return (int)(home ^ way);
+	return -1;
+}
+
+/* Most stacks have been seen before, and cost only a hash. @id starts as the parent's. */
+MTECTL_INLINE bool stack_recognise(const struct cache *cache, uintptr_t frame, uint32_t *id)
+{
+	uintptr_t high = cache->window.high;
+	uint32_t hash = *id;
 	unsigned int depth;
 
-	if (unlikely(!cache))
-		return stack_record(cache, frame, parent);
-	high = cache->window.high;
 	if (unlikely((frame < cache->window.low) | (frame >= high)))
-		return stack_record(cache, frame, parent);
+		return false;
 
 #pragma GCC unroll 16
 	for (depth = 0; depth < STACK_DEPTH; depth++) {
-		struct frame record = *(const struct frame *)at;
+		struct frame record = *(const struct frame *)frame;
 
-		id = stack_hash_step(id, record.return_address);
-		if ((record.next <= at) | (record.next >= high))
+		hash = stack_hash_step(hash, record.return_address);
+		if ((record.next <= frame) | (record.next >= high))
 			break;
-		at = record.next;
+		PIN(hash);
+		frame = record.next;
 	}
-	if (likely(heap.depot->ids[depot_home(id)] == id))
-		return id;
-	return stack_record(cache, frame, parent);
+	*id = hash;
+	return depot_find(hash, hash) >= 0;
 }
 
 #endif

@@ -1,1 +1,4 @@
-install_data('lib.sh', install_dir: selftests_dir / 'bench')
+# SPDX-License-Identifier: GPL-2.0-or-later
+executable('workload', 'workload.c', kwargs: test_program, install_dir: selftests_dir)
+install_subdir('.', install_dir: selftests_dir / 'bench', strip_directory: true,
+               exclude_files: ['meson.build', 'run', 'workload.c'])

@@ -8,7 +8,7 @@ static int64_t time_loop(const char *block)
 {
 	int64_t began = clock_ns(CLOCK_MONOTONIC);
 
-	for (long i = 0; i < 100000000; i++)
+	for (long i = 0; i < 1000000000; i++)
 		touch(block);
 	return clock_ns(CLOCK_MONOTONIC) - began;
 }

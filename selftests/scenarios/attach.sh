@@ -107,7 +107,10 @@ test_daemon_killed_midway() {
 }
 
 test_heap_units() {
-	start env LD_PRELOAD="$JEMALLOC" CK_EXCLUDE_TAGS=heap_scale.c heap-units --wait
+	start env CK_EXCLUDE_TAGS="heap_jemalloc.c heap_scale.c" heap-units --wait
+	mtectl enable --pid "$pid"
+	finish 0
+	start env LD_PRELOAD="$JEMALLOC" CK_INCLUDE_TAGS=heap_jemalloc.c heap-units --wait
 	mtectl enable --pid "$pid"
 	finish 0
 	start env CK_RUN_CASE=threads_that_come_and_go_leave_nothing heap-units --wait

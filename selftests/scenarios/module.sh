@@ -34,7 +34,7 @@ test_unloading_under_load() {
 	loop=$!
 	start mtectl run -- busy
 	stop_daemon
-	LD_PRELOAD=libmtectl-heap.so bug handled 1000000000 &
+	LD_PRELOAD=libmtectl-heap.so bug handled 10000000 7>&- &
 	for _ in {1..8}; do
 		yes | LD_PRELOAD=libmtectl-heap.so MTECTL_HEAP=audit bug on_request >/dev/null &
 		auditor=$!

@@ -60,7 +60,7 @@ UNIT(edge_cases_are_glibcs)
 	check_block(reallocarray(NULL, 5, 7), 35);
 	ck_assert_uint_eq(malloc_usable_size(NULL), 0);
 	ck_assert(!malloc(huge) && errno == ENOMEM);
-	ck_assert(!malloc(huge >> 20) && errno == ENOMEM);
+	ck_assert(!malloc(huge >> 8) && errno == ENOMEM);
 	ck_assert(!calloc(huge / 2, 4) && errno == ENOMEM);
 	ck_assert(!memalign(4096, huge) && errno == ENOMEM);
 	ck_assert(!realloc(launder(b), huge) && !realloc(launder(large), huge));

@@ -35,71 +35,69 @@ static inline uintptr_t mtectl_with_tag(uintptr_t pointer, unsigned int tag)
 /* Callers build for plain Armv8, so that the rest of their code runs anywhere. */
 #define MTECTL_ASM(text) ".arch armv8.5-a+memtag\n" text
 
-/* Stores @count pairs of granules at @pointer, and moves it past them. */
-#define MTECTL_PAIRS(instruction, count, pointer)                                       \
-	__asm__ volatile(MTECTL_ASM(".set .Lpair, 1\n"                                  \
-				    ".rept " #count " - 1\n" instruction                \
-				    " %0, [%0, .Lpair * 32]\n"                          \
-				    ".set .Lpair, .Lpair + 1\n"                         \
-				    ".endr\n" instruction " %0, [%0], " #count " * 32") \
-			 : "+r"(pointer)                                                \
-			 :                                                              \
-			 : "memory")
-
 #define MTECTL_REPEAT(text, count, pointer)                              \
 	__asm__ volatile(MTECTL_ASM(".rept " #count "\n" text "\n.endr") \
 			 : "+r"(pointer)                                 \
 			 :                                               \
 			 : "memory")
 
-#define MTECTL_STORE_PAIRS(zero, count, pointer)               \
-	do {                                                   \
-		if (zero)                                      \
-			MTECTL_PAIRS("stz2g", count, pointer); \
-		else                                           \
-			MTECTL_PAIRS("st2g", count, pointer);  \
+#define MTECTL_LINES(zero, count, pointer)                                            \
+	do {                                                                          \
+		if (zero)                                                             \
+			MTECTL_REPEAT("dc gzva, %0\nadd %0, %0, 64", count, pointer); \
+		else                                                                  \
+			MTECTL_REPEAT("dc gva, %0\nadd %0, %0, 64", count, pointer);  \
 	} while (0)
+
+/* One step for each bit of the size, then 128 bytes at a time. @z is "z" to zero too. */
+#define MTECTL_STORE(z, pointer, size)                                  \
+	__asm__ volatile(MTECTL_ASM("	tbz %1, 4, 1f\n"                  \
+				    "	st" z "g %0, [%0], 16\n"        \
+				    "1:	tbz %1, 5, 2f\n"                \
+				    "	st" z "2g %0, [%0], 32\n"       \
+				    "2:	tbz %1, 6, 3f\n"                \
+				    "	st" z "2g %0, [%0, 32]\n"       \
+				    "	st" z "2g %0, [%0], 64\n"       \
+				    "3:	ands %1, %1, -128\n"            \
+				    "	b.eq 5f\n"                        \
+				    "4:	.irp offset, 32, 64, 96\n"      \
+				    "	st" z "2g %0, [%0, \\offset]\n" \
+				    "	.endr\n"                          \
+				    "	st" z "2g %0, [%0], 128\n"      \
+				    "	subs %1, %1, 128\n"               \
+				    "	b.ne 4b\n"                        \
+				    "5:")                               \
+			 : "+r"(pointer), "+r"(size)                    \
+			 :                                              \
+			 : "cc", "memory")
 
 /* Best up to 1 KiB. Each granule is written once. @zero should be a constant. */
 MTECTL_INLINE void mtectl_granules_store(uintptr_t pointer, size_t size, int zero)
 {
-	if (size & 16 && zero)
-		MTECTL_REPEAT("stzg %0, [%0], 16", 1, pointer);
-	else if (size & 16)
-		MTECTL_REPEAT("stg %0, [%0], 16", 1, pointer);
-	if (size & 32)
-		MTECTL_STORE_PAIRS(zero, 1, pointer);
-	if (size < 64)
-		return;
-	if (size & 64)
-		MTECTL_STORE_PAIRS(zero, 2, pointer);
-	if (size & 128)
-		MTECTL_STORE_PAIRS(zero, 4, pointer);
-	if (size & 256)
-		MTECTL_STORE_PAIRS(zero, 8, pointer);
-	for (size >>= 9; size; size--)
-		MTECTL_STORE_PAIRS(zero, 16, pointer);
+	if (zero)
+		MTECTL_STORE("z", pointer, size);
+	else
+		MTECTL_STORE("", pointer, size);
 }
 
 /* For any size. Whole cache lines go by DC GZVA or DC GVA, which need not fetch them. */
 MTECTL_INLINE void mtectl_granules_fill(uintptr_t pointer, size_t size, int zero)
 {
-	const size_t line = 64, batch = 32 * line, dczid_for_line = 4;
-	size_t head = -pointer % line, batches;
+	const size_t line = 64, dczid_for_line = 4;
+	size_t head = -pointer % line, count;
 	uint64_t dczid;
 
 	__asm__("mrs %0, dczid_el0" : "=r"(dczid));
-	if (size >= batch + head && dczid == dczid_for_line) {
-		mtectl_granules_store(pointer, head, zero);
+	if (size > 9 * line && dczid == dczid_for_line) {
+		if (head)
+			mtectl_granules_store(pointer, head, zero);
 		pointer += head;
 		size -= head;
-		for (batches = size / batch; batches; batches--) {
-			if (zero)
-				MTECTL_REPEAT("dc gzva, %0\nadd %0, %0, 64", 32, pointer);
-			else
-				MTECTL_REPEAT("dc gva, %0\nadd %0, %0, 64", 32, pointer);
-		}
-		size %= batch;
+		for (count = size / (64 * line); count; count--)
+			MTECTL_LINES(zero, 64, pointer);
+		for (count = size / (8 * line) % 8; count; count--)
+			MTECTL_LINES(zero, 8, pointer);
+		size %= 8 * line;
 	}
 	mtectl_granules_store(pointer, size, zero);
 }
