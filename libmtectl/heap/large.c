@@ -23,7 +23,7 @@
 #define RESIDENT_FLOOR (7UL << 20)
 #define RESIDENT_SHARE 32
 #define RESIDENT_BLOCK_MAX (32UL << 20)
-#define SAMPLE_SIZE 1024UL
+#define SAMPLE_SIZE 256UL
 #define FENCED_MAX 1024
 #define AUDIT_TAGGED_SIZE (4UL << 20)
 
@@ -105,7 +105,7 @@ static bool recycle(struct heap_extent *extent, bool for_reuse)
 
 	if (for_reuse && extent->contents == CONTENTS_EDGES) {
 		zero_and_tag(head, heap.page_size);
-		zero_and_tag(tail, end - tail);
+		zero_and_tag(tail, block_end(extent) + extent->guard_size - tail);
 	} else if (for_reuse && extent->contents == CONTENTS_DENSE) {
 		zero_and_tag(head, end - head);
 	} else if (extent->contents != CONTENTS_NONE) {

@@ -168,7 +168,7 @@ int main(int argc, char **argv)
 		size_t fewer;
 	} workloads[] = { { "replace", replace, 1 },	   { "written", replace_written, 4 },
 			  { "calloc", replace_zeroed, 4 }, { "realloc", grow, 64 },
-			  { "threads", produce, 1 },	   { "granules", replace, 16 } };
+			  { "threads", produce, 1 },	   { "granules", replace, 2 } };
 	size_t index = 0, count;
 	int64_t best = INT64_MAX;
 	long faults;
