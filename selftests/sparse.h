@@ -1,4 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
+/* From later versions, system headers expect syntax that sparse lacks. */
+#undef __GNUC__
+#define __GNUC__ 8
+
 /* What GCC has built in and sparse does not. */
 #define __builtin_thread_pointer() ((void *)0)
 

@@ -53,7 +53,7 @@ static inline bool heap_owns(const void *pointer)
 {
 	uintptr_t address = mtectl_address_of((uintptr_t)pointer);
 
-	return (address >= heap.low) & (address < heap.high);
+	return (int)(address >= heap.low) & (int)(address < heap.high);
 }
 
 static inline struct heap_unit *unit_at(uintptr_t pointer)

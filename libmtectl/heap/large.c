@@ -366,11 +366,13 @@ static void make_trap(struct heap_extent *extent, uint32_t options)
 	} else if (looks_dense(extent)) {
 		tag_only(trap, size);
 		extent->contents = CONTENTS_DENSE;
-		return;
 	} else {
 		extent->contents =
 			os_discard(inner, tail - inner) ? CONTENTS_EDGES : CONTENTS_UNKNOWN;
 	}
+	if (extent->contents == CONTENTS_DENSE)
+		return;
+
 	/* Either way this undoes the program's own mprotect() calls. */
 	extent->sealed = options & HEAP_CHECKS && seal(extent, true);
 	if (!extent->sealed)

@@ -13,8 +13,6 @@
 #include "stack.h"
 #include "thread.h"
 
-typedef uint64_t any_pair __attribute__((__may_alias__));
-
 static inline uintptr_t next_pointer(uintptr_t pointer)
 {
 	return mtectl_with_tag(pointer, heap.next_tag[pointer >> MTECTL_TAG_SHIFT]);
@@ -58,9 +56,10 @@ MTECTL_INLINE bool slot_locate(uintptr_t pointer, uint16_t **state, size_t *slot
 	const struct heap_unit *unit = unit_at(pointer);
 	uint64_t reciprocal, scaled;
 
-	__asm__("ldp %w0, %w1, %2"
+	/* The compiler would zero-extend each of these once more. */
+	__asm__("ldp %w0, %w1, [%2, %3]"
 		: "=r"(reciprocal), "=r"(*slot_size)
-		: "Ump"(*(const any_pair *)&unit->reciprocal));
+		: "r"(unit), "i"(offsetof(struct heap_unit, reciprocal)), "m"(*unit));
 	/* The high half is the slot's index, and the low half is small only at a slot's start. */
 	scaled = (uint16_t)pointer * reciprocal;
 	*state = &unit->states[scaled >> 32];

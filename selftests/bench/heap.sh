@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-# shellcheck shell=bash disable=SC2154
+# shellcheck shell=bash disable=SC2119,SC2154
 # guest: --icount
 # shellcheck source=selftests/bench/lib.sh
 . "$(dirname "$0")/lib.sh"

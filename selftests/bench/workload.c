@@ -50,7 +50,7 @@ static void grow(size_t count)
 		char *block = NULL;
 
 		for (size_t length = step; length <= size; length += step) {
-			block = realloc(block, length);
+			block = realloc(launder(block), length);
 			memset(block + length - step, 1, step);
 		}
 		free(block);

@@ -48,7 +48,7 @@ static void trade_blocks(void)
 		return;
 	verify(old, SIZE_MAX);
 	if (choice % 5 == 0) {
-		old = realloc(old, words * 4);
+		old = realloc(launder(old), words * 4);
 		REQUIRE(old);
 		verify(old, words);
 	}

@@ -12,6 +12,7 @@ static size_t count_mappings(void)
 	FILE *maps = fopen("/proc/self/maps", "r");
 	size_t count = 0;
 
+	REQUIRE(maps);
 	for (int byte; (byte = getc(maps)) != EOF;)
 		count += byte == '\n';
 	fclose(maps);

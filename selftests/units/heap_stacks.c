@@ -66,7 +66,7 @@ static char *map_stack(void)
 static void *on_fibers(void *unused)
 {
 	char *stacks[] = { map_stack(), malloc(STACK_SIZE),
-			   (char *)malloc(2 * STACK_SIZE) + STACK_SIZE };
+			   launder(malloc(2 * STACK_SIZE)) + STACK_SIZE };
 	ucontext_t fiber, back;
 
 	for (volatile size_t i = 0; i < ARRAY_SIZE(stacks); i++) {

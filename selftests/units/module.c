@@ -40,8 +40,8 @@ static pid_t start_sleeper(pid_t wanted)
 					.set_tid_size = !!wanted };
 	pid_t pid = (pid_t)syscall(SYS_clone3, &arguments, sizeof(arguments));
 
-	while (pid == 0)
-		pause();
+	if (pid == 0)
+		_exit(pause());
 	ck_assert_int_gt(pid, 0);
 	return pid;
 }
