@@ -4,6 +4,8 @@
 #define __GNUC__ 8
 
 /* What GCC has built in and sparse does not. */
+#define __VA_OPT__(...) __VA_ARGS__
+#define __builtin___clear_cache(start, end) ((void)0)
 #define __builtin_thread_pointer() ((void *)0)
 
 /* And what clang has for BPF. */

@@ -41,14 +41,10 @@ void copy_bytes(void *to, const void *from, size_t size)
 /* @size is a multiple of 64. */
 bool is_zero(uintptr_t pointer, size_t size)
 {
-	typedef uint64_t halves __attribute__((__vector_size__(16)));
 	const any_granule *next = (const any_granule *)pointer;
 
-	for (; size; size -= 64, next += 4) {
-		halves any = (halves)(next[0] | next[1] | next[2] | next[3]);
-
-		if (any[0] | any[1])
+	for (; size; size -= 64, next += 4)
+		if ((unsigned __int128)(next[0] | next[1] | next[2] | next[3]))
 			return false;
-	}
 	return true;
 }

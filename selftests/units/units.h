@@ -2,6 +2,8 @@
 #ifndef SELFTESTS_UNITS_H
 #define SELFTESTS_UNITS_H
 
+/* The daemon has a macro of this name too. */
+#undef fail
 #include <check.h>
 
 void unit_register(const char *file, const TTest *test);
