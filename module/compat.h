@@ -3,6 +3,8 @@
 #ifndef MTECTL_COMPAT_H
 #define MTECTL_COMPAT_H
 
+#include <linux/auxvec.h>
+#include <linux/compat.h>
 #include <linux/hrtimer.h>
 #include <linux/sched/coredump.h>
 #include <linux/version.h>
@@ -13,6 +15,25 @@
 #if !defined(CONFIG_ARM64_MTE) || !defined(CONFIG_KPROBES) || !defined(CONFIG_TRACEPOINTS)
 #error "mtectl needs an arm64 kernel with CONFIG_ARM64_MTE, CONFIG_KPROBES and CONFIG_TRACEPOINTS"
 #endif
+
+/* From patches/. */
+#if __has_include(<trace/events/mte.h>)
+#include <trace/events/mte.h>
+#define HAVE_FAULT_TRACEPOINT true
+#define check_fault_probe_type(probe) check_trace_callback_type_mte_tag_fault(probe)
+#else
+#define HAVE_FAULT_TRACEPOINT false
+#define check_fault_probe_type(probe) ((void)(probe))
+#endif
+
+/* A kernel with patches/ shows the mode in this register, and refills it when it is 0. */
+static inline void forget_published_mode(void)
+{
+#ifdef TAGGED_ADDR_HAS_TPIDRRO
+	if (!is_compat_task())
+		write_sysreg(0, tpidrro_el0);
+#endif
+}
 
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 13, 0)
 static inline void hrtimer_setup(struct hrtimer *timer,

@@ -1,14 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Sees faults with kprobes, and reports them from task work. That runs before
- * the signal is delivered, and in a context that may sleep.
+ * Sees faults with the kernel's tracepoint or else with kprobes, and reports
+ * them from task work. That runs before the signal is delivered, and in a
+ * context that may sleep.
  */
 #include <linux/cred.h>
 #include <linux/kallsyms.h>
 #include <linux/kprobes.h>
 #include <linux/mm.h>
+#include <linux/moduleparam.h>
 #include <linux/ptrace.h>
 #include <linux/slab.h>
+#include <linux/sysfs.h>
 #include <asm/esr.h>
 #include <asm/mte.h>
 #include <asm/unistd.h>
@@ -18,6 +21,7 @@
 #include "fault.h"
 #include "hold.h"
 #include "mode.h"
+#include "probe.h"
 #include "tags.h"
 #include "work.h"
 
@@ -144,6 +148,40 @@ static bool must_survive(void)
 	return mode_is_audit(current) || mode_of_thread(current) == MTECTL_CHECK_OFF;
 }
 
+/* These two return true if the kernel must carry on as if nothing had happened. */
+static bool claim_sync_fault(struct pt_regs *faulted, unsigned long far, unsigned long esr)
+{
+	if (user_mode(faulted)) {
+		queue_report(MTECTL_FAULT_SYNC, far, esr);
+		return must_survive();
+	}
+
+	/* Bit 55 makes it a kernel address, which is KASAN's business. */
+	if (far & BIT(55) || is_speculative(faulted))
+		return false;
+	/* A failed copy is retried in smaller pieces, and all of that is one fault. */
+	if (!work_is_queued(report_fault) && !audit_is_paused())
+		queue_report(MTECTL_FAULT_SYSCALL, far, esr);
+	if (!must_survive())
+		return false;
+	faulted->pstate |= PSR_TCO_BIT;
+	return true;
+}
+
+static bool claim_async_fault(void)
+{
+	queue_report(MTECTL_FAULT_ASYNC, 0, 0);
+	return must_survive();
+}
+
+/* mte:mte_tag_fault, which stands in for the next two kprobes. */
+static void on_traced_fault(void *data, struct pt_regs *faulted, unsigned long far,
+			    unsigned long esr, bool *handled)
+{
+	if (esr ? claim_sync_fault(faulted, far, esr) : claim_async_fault())
+		*handled = true;
+}
+
 /* do_tag_check_fault(far, esr, regs) */
 static int on_tag_fault(struct kprobe *probe, struct pt_regs *regs)
 {
@@ -151,33 +189,16 @@ static int on_tag_fault(struct kprobe *probe, struct pt_regs *regs)
 	unsigned long esr = regs_get_kernel_argument(regs, 1);
 	struct pt_regs *faulted = (struct pt_regs *)regs_get_kernel_argument(regs, 2);
 
-	if (user_mode(faulted)) {
-		queue_report(MTECTL_FAULT_SYNC, far, esr);
-		return must_survive() ? skip_function(regs) : 0;
-	}
-
-	/* Bit 55 makes it a kernel address, which is KASAN's business. */
-	if (far & BIT(55) || is_speculative(faulted))
-		return 0;
-	/* A failed copy is retried in smaller pieces, and all of that is one fault. */
-	if (!work_is_queued(report_fault) && !audit_is_paused())
-		queue_report(MTECTL_FAULT_SYSCALL, far, esr);
-	if (!must_survive())
-		return 0;
-	faulted->pstate |= PSR_TCO_BIT;
-	return skip_function(regs);
+	return claim_sync_fault(faulted, far, esr) ? skip_function(regs) : 0;
 }
 
 /* send_sig_fault(signal, code, address, task) */
 static int on_async_fault(struct kprobe *probe, struct pt_regs *regs)
 {
 	if ((int)regs_get_kernel_argument(regs, 0) != SIGSEGV ||
-	    (int)regs_get_kernel_argument(regs, 1) != SEGV_MTEAERR)
+	    (int)regs_get_kernel_argument(regs, 1) != SEGV_MTEAERR || !claim_async_fault())
 		return 0;
 
-	queue_report(MTECTL_FAULT_ASYNC, 0, 0);
-	if (!must_survive())
-		return 0;
 	/* The fault may have put off a system call, which only do_signal() restarts. */
 	set_thread_flag(TIF_NOTIFY_SIGNAL);
 	return skip_function(regs);
@@ -194,28 +215,56 @@ static int on_page_fault(struct kprobe *probe, struct pt_regs *regs)
 	return 0;
 }
 
+static struct probe tracepoint = { .name = "mte_tag_fault", .function = on_traced_fault };
+
+/* The tracepoint leaves only the first to do: a page fault is no tag fault. */
 static struct kprobe *kprobes[] = {
+	&(struct kprobe){ .symbol_name = "arm64_force_sig_fault", .pre_handler = on_page_fault },
 	&(struct kprobe){ .symbol_name = "do_tag_check_fault", .pre_handler = on_tag_fault },
 	&(struct kprobe){ .symbol_name = "send_sig_fault", .pre_handler = on_async_fault },
-	&(struct kprobe){ .symbol_name = "arm64_force_sig_fault", .pre_handler = on_page_fault },
 };
+static const unsigned int kprobe_count = HAVE_FAULT_TRACEPOINT ? 1 : ARRAY_SIZE(kprobes);
+
+static int show_source(char *buffer, const struct kernel_param *parameter)
+{
+	return sysfs_emit(buffer, "%s\n", HAVE_FAULT_TRACEPOINT ? "tracepoint" : "kprobes");
+}
+
+static int refuse_source(const char *value, const struct kernel_param *parameter)
+{
+	return -EPERM;
+}
+
+static const struct kernel_param_ops source_ops = { .get = show_source, .set = refuse_source };
+module_param_cb(fault_source, &source_ops, NULL, 0444);
+MODULE_PARM_DESC(fault_source, "How tag faults are seen: tracepoint or kprobes (read-only)");
 
 u64 fault_count_lost(void)
 {
 	u64 count = atomic64_read(&lost);
 	unsigned int i;
 
-	for (i = 0; i < ARRAY_SIZE(kprobes); i++)
+	for (i = 0; i < kprobe_count; i++)
 		count += kprobes[i]->nmissed;
 	return count;
 }
 
 int fault_init(void)
 {
-	return register_kprobes(kprobes, ARRAY_SIZE(kprobes));
+	int err = register_kprobes(kprobes, kprobe_count);
+
+	if (err || !HAVE_FAULT_TRACEPOINT)
+		return err;
+	check_fault_probe_type(on_traced_fault);
+	err = probe_attach(&tracepoint);
+	if (err)
+		unregister_kprobes(kprobes, kprobe_count);
+	return err;
 }
 
 void fault_exit(void)
 {
-	unregister_kprobes(kprobes, ARRAY_SIZE(kprobes));
+	if (HAVE_FAULT_TRACEPOINT)
+		probe_detach(&tracepoint);
+	unregister_kprobes(kprobes, kprobe_count);
 }

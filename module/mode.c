@@ -11,6 +11,7 @@
 #include <linux/sched/signal.h>
 #include <linux/smp.h>
 
+#include "compat.h"
 #include "mode.h"
 #include "probe.h"
 
@@ -25,8 +26,36 @@ static const u64 tcf_bit[] = {
 	[MTECTL_CHECK_ASYMM] = MTE_CTRL_TCF_ASYMM,
 };
 
-/* Orders changes against each other and against inherit_mode(). */
-static DEFINE_SPINLOCK(mode_lock);
+/*
+ * siglock orders changes against each other, against inherit_mode() and against
+ * the process-wide prctl of a patched kernel. Returns NULL if no thread is left.
+ */
+static struct sighand_struct *lock_threads(struct task_struct *process)
+{
+	struct sighand_struct *sighand;
+	struct task_struct *thread;
+
+	guard(rcu)();
+	for_each_thread(process, thread) {
+		/* The memory stays a sighand_struct under RCU, but may become another's. */
+		while ((sighand = rcu_dereference(thread->sighand))) {
+			spin_lock_irq(&sighand->siglock);
+			if (sighand == rcu_access_pointer(thread->sighand))
+				return sighand;
+			spin_unlock_irq(&sighand->siglock);
+		}
+	}
+	return NULL;
+}
+
+static void unlock_threads(struct sighand_struct *sighand)
+{
+	if (sighand)
+		spin_unlock_irq(&sighand->siglock);
+}
+
+DEFINE_CLASS(threads_locked, struct sighand_struct *, unlock_threads(_T), lock_threads(process),
+	     struct task_struct *process)
 
 enum mtectl_check mode_of_thread(struct task_struct *thread)
 {
@@ -83,7 +112,8 @@ static void read_state(struct task_struct *process, struct mtectl_state *state)
 
 void mode_get(struct task_struct *process, struct mtectl_state *state)
 {
-	guard(spinlock)(&mode_lock);
+	CLASS(threads_locked, lock)(process);
+
 	read_state(process, state);
 }
 
@@ -103,6 +133,7 @@ static void reload_registers(void *signal)
 		excluded = FIELD_GET(TAGS_EXCLUDED, current->thread.mte_ctrl);
 		write_sysreg_s(excluded | SYS_GCR_EL1_RRND, SYS_GCR_EL1);
 	}
+	forget_published_mode();
 	isb();
 }
 
@@ -127,23 +158,26 @@ static bool is_chosen(struct task_struct *process)
 	       state.flags & (MTECTL_STATE_MIXED | MTECTL_STATE_TAGGED_ADDR);
 }
 
-/* @setting has passed mode_check_setting(). */
-void mode_set(struct task_struct *process, const struct mtectl_setting *setting)
+static void write_process(struct task_struct *process, const struct mtectl_setting *setting)
 {
+	CLASS(threads_locked, lock)(process);
 	u64 bits = tcf_bit[setting->mode];
 	struct task_struct *thread;
 
+	if (setting->flags & MTECTL_SET_ONCE && is_chosen(process))
+		return;
 	if (setting->flags & MTECTL_SET_AUDIT)
 		bits |= MTE_CTRL_AUDIT;
 
-	scoped_guard(spinlock, &mode_lock) {
-		if (setting->flags & MTECTL_SET_ONCE && is_chosen(process))
-			break;
-		rcu_read_lock();
-		for_each_thread(process, thread)
-			write_thread(thread, bits);
-		rcu_read_unlock();
-	}
+	guard(rcu)();
+	for_each_thread(process, thread)
+		write_thread(thread, bits);
+}
+
+/* @setting has passed mode_check_setting(). */
+void mode_set(struct task_struct *process, const struct mtectl_setting *setting)
+{
+	write_process(process, setting);
 	on_each_cpu(reload_registers, process->signal, true);
 }
 
@@ -152,13 +186,16 @@ void mode_stop_auditing(void)
 {
 	struct task_struct *process, *thread;
 
-	scoped_guard(spinlock, &mode_lock) {
-		rcu_read_lock();
-		for_each_process_thread(process, thread)
+	/* A child is listed after its parent, so one forked meanwhile is still to come. */
+	rcu_read_lock();
+	for_each_process(process) {
+		CLASS(threads_locked, lock)(process);
+
+		for_each_thread(process, thread)
 			if (mode_is_audit(thread))
 				write_thread(thread, 0);
-		rcu_read_unlock();
 	}
+	rcu_read_unlock();
 	on_each_cpu(reload_registers, NULL, true);
 }
 
@@ -170,7 +207,7 @@ void mode_stop_auditing(void)
  */
 static void inherit_mode(void *data, struct task_struct *child, u64 clone_flags)
 {
-	guard(spinlock)(&mode_lock);
+	guard(spinlock_irqsave)(&current->sighand->siglock);
 	child->thread.mte_ctrl = current->thread.mte_ctrl;
 	update_tsk_thread_flag(child, TIF_TAGGED_ADDR, test_thread_flag(TIF_TAGGED_ADDR));
 }
