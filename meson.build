@@ -8,9 +8,10 @@ add_project_arguments('-D_GNU_SOURCE', '-Wno-unused-parameter', '-Wmissing-proto
 
 private_libdir = get_option('prefix') / get_option('libdir') / 'mtectl'
 state_directory = get_option('localstatedir') / 'lib/mtectl'
-# Elsewhere only the command is built.
+# Elsewhere only the command and libmtectl.so are built.
 on_arm64 = host_machine.cpu_family() == 'aarch64'
 
+subdir('libmtectl')
 if on_arm64
   subdir('libmtectl/heap')
   subdir('bpf')
