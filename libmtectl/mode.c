@@ -152,6 +152,8 @@ static __attribute__((noinline)) int get_slowly(void)
 		return MTECTL_MODE_ASYNC;
 	case PR_MTE_TCF_MASK:
 		return MTECTL_MODE_MIXED;
+	default:
+		break;
 	}
 	if (!(control & PR_TAGGED_ADDR_ENABLE))
 		return MTECTL_MODE_OFF;
@@ -232,7 +234,7 @@ static int choose_backend(enum mtectl_mode mode, int *device)
 		return MTECTL_MODE_BACKEND_DEVICE;
 	if (!by_prctl)
 		return -EOPNOTSUPP;
-	return is_only_thread() ? MTECTL_MODE_BACKEND_THREAD : -ENOSYS;
+	return is_only_thread() ? MTECTL_MODE_BACKEND_THREAD : -EBUSY;
 }
 
 static int set_mode(enum mtectl_mode mode, bool once)
@@ -291,7 +293,7 @@ const char *mtectl_mode_backend_describe(int backend)
 		return "plain prctl, while there is one thread";
 	case -EOPNOTSUPP:
 		return "none: the CPU or the kernel has no MTE";
-	case -ENOSYS:
+	case -EBUSY:
 		return "none: load mtectl.ko, or set the mode before starting threads";
 	default:
 		return "unknown";

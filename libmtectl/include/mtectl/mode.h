@@ -52,7 +52,7 @@ int mtectl_mode_get(void);
  * -EINVAL      no such mode, or abi.tagged_addr_disabled made prctl() refuse
  * -EOPNOTSUPP  the CPU lacks the mode; or it is asymm, which prctl() cannot ask
  *              for, and /dev/mtectl is not available
- * -ENOSYS      there are several threads and no way to reach them: load
+ * -EBUSY       there are several threads and no way to reach them: load
  *              mtectl.ko, or set the mode before starting any
  */
 int mtectl_mode_set(enum mtectl_mode mode);
@@ -64,7 +64,7 @@ int mtectl_mode_set(enum mtectl_mode mode);
  */
 int mtectl_mode_set_once(enum mtectl_mode mode);
 
-/* Returns the backend that mtectl_mode_set() would use now, -EOPNOTSUPP or -ENOSYS. */
+/* Returns the backend that mtectl_mode_set() would use now, -EOPNOTSUPP or -EBUSY. */
 int mtectl_mode_backend(void);
 
 /* Describes a result of mtectl_mode_backend(), errors included. The string is static. */
