@@ -3,6 +3,7 @@ selftests_dir = get_option('prefix') / 'libexec/mtectl/selftests'
 test_includes = include_directories('programs', '../libmtectl', '../libmtectl/include', '../module')
 
 subdir('programs')
+subdir('mode')
 subdir('units')
 subdir('bench')
 install_subdir('scenarios', install_dir: selftests_dir)
