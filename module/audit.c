@@ -13,7 +13,7 @@
 #include "probe.h"
 #include "work.h"
 
-/* Bounds both what goes unseen (two of these) and what a bug in a hot loop costs. */
+/* Bounds both what goes unseen and what a bug in a hot loop costs. */
 #define PAUSE_NS (4 * NSEC_PER_MSEC)
 
 struct pause {
@@ -21,8 +21,7 @@ struct pause {
 	struct hrtimer timer;
 	struct list_head node;
 	struct task_struct *thread;
-	/* Where the thread faulted, or 0 once it has had a second chance to get past. */
-	u64 pc;
+	struct user_pt_regs at_fault;
 };
 
 static DEFINE_RAW_SPINLOCK(pauses_lock);
@@ -40,9 +39,9 @@ static void resume_checks(struct thread_work *work, bool cancelled)
 {
 	struct pause *pause = container_of(work, struct pause, work);
 
-	/* Resuming before the access is made would count it twice. */
-	if (!cancelled && current_pt_regs()->pc == pause->pc) {
-		pause->pc = 0;
+	/* With every register as it was, the access is yet to be made, and would count twice. */
+	if (!cancelled &&
+	    !memcmp(current_pt_regs(), &pause->at_fault, offsetof(struct user_pt_regs, pstate))) {
 		hrtimer_start(&pause->timer, PAUSE_NS, HRTIMER_MODE_REL);
 		return;
 	}
@@ -86,7 +85,7 @@ void audit_pause_checks(void)
 	if (!pause)
 		return;
 	pause->thread = get_task_struct(current);
-	pause->pc = current_pt_regs()->pc;
+	pause->at_fault = current_pt_regs()->user_regs;
 	current_pt_regs()->pstate |= PSR_TCO_BIT;
 
 	scoped_guard(raw_spinlock_irqsave, &pauses_lock)
