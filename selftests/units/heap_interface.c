@@ -103,7 +103,7 @@ static size_t exhaust(size_t size, void **list)
 UNIT(running_out_of_memory_loses_nothing)
 {
 	rlim_t limit = status_kilobytes("VmSize") * 1024 + 48 * MIB;
-	static const size_t phases[] = { 3000, 200000, 500, 50000 };
+	static const size_t phases[] = { 3000, 600000, 500, 50000 };
 	char *kept = memset(malloc(1000), 7, 1000);
 
 	ck_assert(!setrlimit(RLIMIT_AS, &(struct rlimit){ limit, limit }));
