@@ -65,6 +65,7 @@ static void exit_caught(int signal)
 static void arm(void)
 {
 	signal(SIGSEGV, exit_caught);
+	signal(SIGBUS, exit_caught);
 	signal(SIGABRT, exit_caught);
 }
 
