@@ -5,6 +5,7 @@
 #include <linux/module.h>
 #include <linux/uaccess.h>
 
+#include "copy.h"
 #include "device.h"
 #include "mode.h"
 
@@ -36,6 +37,8 @@ static long device_ioctl(struct file *file, unsigned int command, unsigned long 
 		return get_own_mode((void __user *)argument);
 	case MTECTL_IOC_SET:
 		return set_own_mode((void __user *)argument);
+	case MTECTL_IOC_COPY:
+		return copy_batch((void __user *)argument);
 	default:
 		return -ENOTTY;
 	}

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The only file of the module with MTE instructions. */
 #include <linux/mm.h>
+#include <linux/uaccess.h>
 #include <asm/mte.h>
 
 #include "tags.h"
@@ -35,4 +36,74 @@ void tags_read_user(unsigned long address, u8 *tags, unsigned int count)
 		tags += here;
 		count -= here;
 	}
+}
+
+/*
+ * STGP has no unprivileged form, and so ignores protection keys. This store
+ * obeys them. It is unchecked because the memory still has its old tag.
+ */
+static __always_inline int probe_page(void __user *to)
+{
+	int err = 0;
+	u64 tco;
+
+	/* clang-format off */
+	asm volatile(__MTE_PREAMBLE
+		"	mrs	%1, tco\n"
+		"	msr	tco, #1\n"
+		"1:	sttrb	wzr, [%2]\n"
+		"2:	msr	tco, %1\n"
+		_ASM_EXTABLE_UACCESS_ERR(1b, 2b, %w0)
+		: "+r"(err), "=&r"(tco) : "r"(to) : "memory");
+	/* clang-format on */
+	return err;
+}
+
+static __always_inline int store_units(void __user *to, const void *from, size_t size)
+{
+	u64 low, high;
+
+	/* clang-format off */
+	asm volatile(__MTE_PREAMBLE
+		"1:	.set	.Lat, 0\n"
+		"	.rept	%[unit] / 16\n"
+		"	ldp	%[low], %[high], [%[from], .Lat]\n"
+		"2:	stgp	%[low], %[high], [%[to], .Lat]\n"
+		_ASM_EXTABLE_UACCESS(2b, 3f)
+		"	.set	.Lat, .Lat + 16\n"
+		"	.endr\n"
+		"	add	%[from], %[from], %[unit]\n"
+		"	add	%[to], %[to], %[unit]\n"
+		"	subs	%[size], %[size], %[unit]\n"
+		"	b.ne	1b\n"
+		"3:\n"
+		: [to] "+r"(to), [from] "+r"(from), [size] "+r"(size),
+		  [low] "=&r"(low), [high] "=&r"(high)
+		: [unit] "i"(MTECTL_COPY_UNIT)
+		: "memory", "cc");
+	/* clang-format on */
+	return size ? -EFAULT : 0;
+}
+
+/*
+ * Stores data and the tag of @to together. @to is aligned to a granule, and
+ * @size is a multiple of MTECTL_COPY_UNIT, not 0. Page faults may sleep.
+ */
+int tags_copy_to_user(void __user *to, const void *from, size_t size)
+{
+	size_t at;
+	int err = 0;
+
+	might_fault();
+	if (!access_ok(to, size))
+		return -EFAULT;
+	to = uaccess_mask_ptr(to);
+
+	uaccess_enable_privileged();
+	for (at = 0; at < size && !err; at += PAGE_SIZE - offset_in_page(to + at))
+		err = probe_page(to + at);
+	if (!err)
+		err = store_units(to, from, size);
+	uaccess_disable_privileged();
+	return err;
 }

@@ -5,5 +5,6 @@
 #include <linux/types.h>
 
 void tags_read_user(unsigned long address, u8 *tags, unsigned int count);
+int tags_copy_to_user(void __user *to, const void *from, size_t size);
 
 #endif

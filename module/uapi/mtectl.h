@@ -123,6 +123,41 @@ struct mtectl_request {
 #define MTECTL_IOC_GET _IOR(0xb9, 0x40, struct mtectl_state)
 #define MTECTL_IOC_SET _IOWR(0xb9, 0x41, struct mtectl_request)
 
+#define MTECTL_COPY_UNIT 512
+#define MTECTL_COPY_MAX_SIZE (2U << 20)
+#define MTECTL_COPY_MAX_COUNT 64
+
+/*
+ * A pread() that also gives the memory the tag of @address, whatever tag it
+ * had. @result is @size, or else an error, after which any part of the memory
+ * may have new contents and the new tag:
+ *
+ * EAGAIN   use pread(): the file is not buffered on ext4 or tmpfs, the data is
+ *          not in the page cache and did not stay there when read, or @offset
+ *          is not a multiple of MTECTL_COPY_UNIT
+ * ENODATA  the file ends before the range does, or came to during the copy
+ * EFAULT   the caller cannot write to the memory
+ * EINTR    the caller is being killed
+ * Others   as for pread()
+ */
+struct mtectl_copy {
+	__u64 address; /* a multiple of 16, with a tag */
+	__u64 offset;
+	__u32 size; /* a multiple of MTECTL_COPY_UNIT */
+	__s32 fd;
+	__s32 result;
+	__u32 flags; /* none yet */
+};
+
+/* Copies are made in any order. The call fails only if the batch itself is bad. */
+struct mtectl_batch {
+	__u64 copies; /* the address of an array of struct mtectl_copy */
+	__u32 count;
+	__u32 flags; /* none yet */
+};
+
+#define MTECTL_IOC_COPY _IOW(0xb9, 0x42, struct mtectl_batch)
+
 enum mtectl_fault_kind {
 	MTECTL_FAULT_SYNC,
 	MTECTL_FAULT_ASYNC,   /* has no address */
