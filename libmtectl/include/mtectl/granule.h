@@ -123,5 +123,21 @@ MTECTL_INLINE void mtectl_checks_restore(uint64_t saved)
 	__asm__ volatile(MTECTL_ASM("msr tco, %0") : : "r"(saved) : "memory");
 }
 
+/* Any tag that the thread may generate, or 0 if it may generate none. */
+MTECTL_INLINE unsigned int mtectl_random_tag(void)
+{
+	uintptr_t pointer = 0;
+
+	__asm__ volatile(MTECTL_ASM("irg %0, %0") : "+r"(pointer));
+	return mtectl_tag_of(pointer);
+}
+
+#else
+
+/* So that portable callers compile. They find no MTE here, and never get this far. */
+#define mtectl_granules_fill(pointer, size, zero) ((void)(pointer), (void)(size), __builtin_trap())
+#define mtectl_granule_tag(pointer) ((void)(pointer), __builtin_trap(), 0U)
+#define mtectl_random_tag() (__builtin_trap(), 0U)
+
 #endif
 #endif

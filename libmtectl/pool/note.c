@@ -1,0 +1,110 @@
+// SPDX-License-Identifier: MIT
+/* Keeps the file names and stacks that reports show. */
+#include <limits.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "memory.h"
+#include "note.h"
+
+#define ADDRESS_MASK ((1ULL << 48) - 1) /* drops pointer authentication bits */
+
+/* Code without frame pointers may leave anything in @next. */
+struct frame_record {
+	uintptr_t next;
+	uintptr_t return_address;
+};
+
+struct stack_bounds {
+	uintptr_t low, high;
+	bool asked;
+};
+
+static __thread struct stack_bounds own_stack;
+
+static uint32_t store(const struct mtectl_pool *pool, const union pool_note *note, size_t size)
+{
+	uint32_t id = pool_note_id(note), home = id & pool->note_mask, cell = home;
+
+	for (uint32_t way = 0; way < NOTE_WAYS; way++) {
+		uint32_t *place = &pool->note_ids[home ^ way];
+		uint32_t found = __atomic_load_n(place, __ATOMIC_RELAXED);
+
+		if (found == id)
+			return id;
+		if (!found && __atomic_compare_exchange_n(place, &found, id, false,
+							  __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
+			cell = home ^ way;
+			break;
+		}
+	}
+	__atomic_store_n(&pool->note_ids[cell], id, __ATOMIC_RELAXED);
+	memcpy(&pool->notes[cell], note, size);
+	return id;
+}
+
+static void find_own_stack(struct stack_bounds *bounds)
+{
+	pthread_attr_t attributes;
+	size_t size;
+	void *low;
+
+	bounds->asked = true;
+	if (pthread_getattr_np(pthread_self(), &attributes))
+		return;
+	if (!pthread_attr_getstack(&attributes, &low, &size)) {
+		bounds->low = (uintptr_t)low;
+		bounds->high = bounds->low + size - sizeof(struct frame_record);
+	}
+	pthread_attr_destroy(&attributes);
+}
+
+/* On a fiber or a signal stack, whose end is unknown, only the first frame is safe to read. */
+uint32_t note_stack(const struct mtectl_pool *pool, const void *frame)
+{
+	struct stack_bounds *bounds = &own_stack;
+	uintptr_t at = (uintptr_t)frame, high;
+	union pool_note note;
+	size_t depth = 0;
+
+	if (!is_tagged(pool) || pool->flags & MTECTL_POOL_NO_STACKS)
+		return 0;
+	if (!bounds->asked)
+		find_own_stack(bounds);
+	high = at >= bounds->low ? bounds->high : 0;
+
+	while (depth < NOTE_STACK_DEPTH) {
+		struct frame_record record = *(const struct frame_record *)at;
+
+		note.words[depth++] = record.return_address & ADDRESS_MASK;
+		if (record.next <= at || record.next > high)
+			break;
+		at = record.next;
+	}
+	note.words[depth++] = 0;
+	return store(pool, &note, depth * sizeof(note.words[0]));
+}
+
+struct mtectl_file mtectl_pool_file(struct mtectl_pool *pool, int fd, const char *name)
+{
+	union pool_note note = {};
+	char link[32], path[PATH_MAX];
+	size_t length, skipped;
+	ssize_t got;
+
+	if (!is_tagged(pool))
+		return (struct mtectl_file){ fd, 0 };
+	if (!name) {
+		snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
+		got = readlink(link, path, sizeof(path) - 1);
+		path[got < 0 ? 0 : got] = '\0';
+		name = got < 0 ? link : path;
+	}
+	/* The end of a long path says the most. */
+	length = strlen(name);
+	skipped = length < sizeof(note.text) ? 0 : length - sizeof(note.text) + 1;
+	memcpy(note.text, name + skipped, length - skipped);
+	return (struct mtectl_file){ fd, store(pool, &note, sizeof(note)) };
+}
