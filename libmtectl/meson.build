@@ -2,7 +2,9 @@
 libmtectl_public = include_directories('include')
 libmtectl_map = files('libmtectl.map')
 
-libmtectl = shared_library('mtectl', 'mode.c',
+subdir('pool')
+
+libmtectl = shared_library('mtectl', 'mode.c', pool_sources,
   include_directories: [libmtectl_public, include_directories('../module')],
   gnu_symbol_visibility: 'hidden',
   link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'libmtectl.map',
@@ -12,5 +14,5 @@ libmtectl = shared_library('mtectl', 'mode.c',
 libmtectl_dep = declare_dependency(link_with: libmtectl, include_directories: libmtectl_public)
 
 install_headers('include/mtectl/mode.h', subdir: 'mtectl')
-import('pkgconfig').generate(libmtectl, name: 'libmtectl', filebase: 'libmtectl',
+import('pkgconfig').generate(libmtectl, name: 'mtectl',
   description: 'Arm memory tagging for servers')
