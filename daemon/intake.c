@@ -8,6 +8,7 @@
 #include <sys/queue.h>
 
 #include "cleanup.h"
+#include "diagnose_pool.h"
 #include "intake.h"
 #include "report.h"
 #include "text.h"
@@ -57,6 +58,7 @@ static void diagnose_in_worker(const struct target *target, const void *fault, v
 
 	remote_heap_find(target, &heap);
 	diagnose(target, &heap.control, fault, diagnosis);
+	diagnose_pool(target, fault, diagnosis);
 }
 
 static struct known_site *site_of(struct intake *intake, const struct job *job)
@@ -101,7 +103,8 @@ static void announce(int64_t id, sd_json_variant *report)
 static bool is_programs_own(const struct evidence *evidence)
 {
 	return evidence->record.fault.kind == MTECTL_FAULT_PAGE &&
-	       evidence->diagnosis.cause != CAUSE_USE_AFTER_FREE;
+	       evidence->diagnosis.cause != CAUSE_USE_AFTER_FREE &&
+	       !evidence->diagnosis.frame.pool[0];
 }
 
 static void save(struct intake *intake, const struct evidence *evidence, sd_json_variant *stacks)

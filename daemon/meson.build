@@ -37,6 +37,7 @@ daemon_libraries = [shared, dependency('libbpf', version: '>= 1.5'), dependency(
 
 daemon = declare_dependency(dependencies: daemon_libraries, link_with: static_library('daemon',
   'attach.c', 'cpu.c', 'daemon.c', 'diagnose.c', 'fingerprint.c', 'heap_image.c', 'intake.c',
+  'diagnose_pool.c',
   'interface.c', 'maps.c', 'module.c', 'process.c', 'protect.c', 'record_names.c', 'remote_heap.c',
   'report.c', 'sandbox.c', 'seccomp.c', 'service.c', 'status.c', 'store.c', 'survey.c', 'symbols.c',
   'syscall_name.c', 'target.c', 'veneer.c', 'worker.c', bpf_skeletons, syscall_names,
