@@ -4,6 +4,7 @@ test_includes = include_directories('programs', '../libmtectl', '../libmtectl/in
 
 subdir('programs')
 subdir('mode')
+subdir('pool')
 subdir('units')
 subdir('bench')
 install_subdir('scenarios', install_dir: selftests_dir)
