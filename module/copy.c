@@ -7,7 +7,6 @@
  */
 #include <linux/file.h>
 #include <linux/fsnotify.h>
-#include <linux/highmem.h>
 #include <linux/magic.h>
 #include <linux/pagemap.h>
 #include <linux/sched/signal.h>
@@ -20,9 +19,11 @@
 #include "copy.h"
 #include "tags.h"
 
+#define FOLIOS_AT_ONCE 4
+
 /* The file of the last copy, which is usually that of the next. */
 struct source {
-	struct file *file;
+	struct fd held;
 	int fd;
 	int err;
 	bool was_read;
@@ -36,11 +37,10 @@ static bool is_on(struct file *file, unsigned long magic)
 /* An empty read fails if the file system was shut down. */
 static int read_nothing(struct file *file)
 {
+	struct kiocb request = { .ki_filp = file };
 	struct iov_iter nothing;
-	struct kiocb request;
 
-	init_sync_kiocb(&request, file);
-	iov_iter_kvec(&nothing, ITER_DEST, NULL, 0, 0);
+	iov_iter_ubuf(&nothing, ITER_DEST, NULL, 0);
 	return file->f_op->read_iter(&request, &nothing);
 }
 
@@ -64,31 +64,62 @@ static int check_file(struct file *file)
 static void source_close(struct source *source)
 {
 	if (source->was_read) {
-		file_accessed(source->file);
-		fsnotify_access(source->file);
+		file_accessed(fd_file(source->held));
+		fsnotify_access(fd_file(source->held));
 	}
-	if (source->file)
-		fput(source->file);
+	fdput(source->held);
 }
 
 static int source_select(struct source *source, int fd)
 {
-	if (!source->file || source->fd != fd) {
-		source_close(source);
-		*source = (struct source){ .file = fget(fd), .fd = fd };
-		source->err = check_file(source->file);
+	if (fd_empty(source->held) || source->fd != fd) {
+		if (!fd_empty(source->held))
+			source_close(source);
+		*source = (struct source){ .held = fdget(fd), .fd = fd };
+		source->err = check_file(fd_file(source->held));
 	}
 	return source->err;
 }
 
-static bool is_readable(struct folio *folio)
+static __always_inline bool is_readable(struct folio *folio)
 {
 	return folio_test_uptodate(folio) && !folio_test_hwpoison(folio) &&
 	       !(folio_test_large(folio) && folio_test_has_hwpoisoned(folio));
 }
 
+/* Takes consecutive folios in one walk, and stops at any that needs more than a reference. */
+static unsigned int get_ready_folios(struct address_space *mapping, loff_t position, loff_t end,
+				     struct folio **folios)
+{
+	XA_STATE(xas, &mapping->i_pages, position >> PAGE_SHIFT);
+	pgoff_t last = (end - 1) >> PAGE_SHIFT;
+	unsigned int count = 0;
+	struct folio *folio;
+
+	rcu_read_lock();
+	for (folio = xas_load(&xas);; folio = xas_next(&xas)) {
+		pgoff_t next;
+
+		if (!folio || xa_is_internal(folio) || xa_is_value(folio) || !folio_try_get(folio))
+			break;
+		if (folio != xas_reload(&xas) || !is_readable(folio) ||
+		    folio_test_readahead(folio)) {
+			folio_put(folio);
+			break;
+		}
+		folios[count++] = folio;
+		next = folio_next_index(folio);
+		if (next > last || count == FOLIOS_AT_ONCE)
+			break;
+		if (folio_test_large(folio))
+			xas_advance(&xas, next - 1);
+	}
+	rcu_read_unlock();
+	return count;
+}
+
 /* -EINPROGRESS means that a read is under way. */
-static __always_inline struct folio *find_folio(struct file *file, loff_t position, loff_t end)
+static noinline struct folio *find_folio(struct file *file, loff_t position, loff_t end)
 {
 	struct address_space *mapping = file->f_mapping;
 	pgoff_t index = position >> PAGE_SHIFT, count = DIV_ROUND_UP(end, PAGE_SIZE) - index;
@@ -124,34 +155,53 @@ static noinline struct folio *await_folio(struct file *file, loff_t position, lo
 	return folio == ERR_PTR(-EINPROGRESS) ? ERR_PTR(-EAGAIN) : folio;
 }
 
-static int copy_range(struct file *file, void __user *to, loff_t position, loff_t end, bool wait)
+/* Drops the references, and moves @position on. */
+static int copy_folios(void __user *to, loff_t *position, loff_t end, struct folio **folios,
+		       unsigned int count)
+{
+	unsigned int i;
+	int err = 0;
+
+	for (i = 0; i < count; i++) {
+		struct folio *folio = folios[i];
+		size_t offset = offset_in_folio(folio, *position);
+		size_t size = min_t(loff_t, folio_size(folio) - offset, end - *position);
+
+		if (!err)
+			err = tags_copy_to_user(to, folio_address(folio) + offset, size);
+		folio_mark_accessed(folio);
+		folio_put(folio);
+		*position += size;
+		to += size;
+	}
+	return err;
+}
+
+static int copy_range(struct file *file, void __user *to, loff_t start, loff_t end, bool wait)
 {
 	struct inode *inode = file_inode(file);
+	struct folio *folios[FOLIOS_AT_ONCE];
+	loff_t position = start;
 
 	while (position < end) {
-		struct folio *folio;
-		size_t offset, size;
+		unsigned int count;
 		int err;
 
 		if (end > i_size_read(inode))
 			return -ENODATA;
 		if (fatal_signal_pending(current))
 			return -EINTR;
-		folio = find_folio(file, position, end);
-		if (folio == ERR_PTR(-EINPROGRESS) && wait)
-			folio = await_folio(file, position, end);
-		if (IS_ERR(folio))
-			return PTR_ERR(folio);
-
-		offset = offset_in_folio(folio, position);
-		size = min_t(loff_t, folio_size(folio) - offset, end - position);
-		err = tags_copy_to_user(to, folio_address(folio) + offset, size);
-		folio_mark_accessed(folio);
-		folio_put(folio);
+		count = get_ready_folios(file->f_mapping, position, end, folios);
+		if (unlikely(!count)) {
+			folios[count++] = find_folio(file, position, end);
+			if (folios[0] == ERR_PTR(-EINPROGRESS) && wait)
+				folios[0] = await_folio(file, position, end);
+			if (IS_ERR(folios[0]))
+				return PTR_ERR(folios[0]);
+		}
+		err = copy_folios(to + (position - start), &position, end, folios, count);
 		if (err)
 			return err;
-		position += size;
-		to += size;
 	}
 	/* Truncation lowers the size first, and then zeroes what we may have been copying. */
 	smp_rmb();
@@ -173,15 +223,32 @@ static int copy_one(struct source *source, const struct mtectl_copy *copy, bool 
 	if (position % MTECTL_COPY_UNIT)
 		return -EAGAIN;
 
-	err = rw_verify_area(READ, source->file, &position, copy->size);
+	err = rw_verify_area(READ, fd_file(source->held), &position, copy->size);
 	if (!err)
-		err = copy_range(source->file, u64_to_user_ptr(copy->address), position,
+		err = copy_range(fd_file(source->held), u64_to_user_ptr(copy->address), position,
 				 position + copy->size, wait);
 	if (err)
 		return err == -ERESTARTSYS ? -EINTR : err;
 	source->was_read = true;
 	add_rchar(current, copy->size);
 	return copy->size;
+}
+
+/* For so few bytes, this is cheaper than copy_from_user(). */
+static __always_inline int get_copy(const struct mtectl_copy __user *from, struct mtectl_copy *copy)
+{
+	if (!user_read_access_begin(from, sizeof(*from)))
+		return -EFAULT;
+	unsafe_get_user(copy->address, &from->address, fault);
+	unsafe_get_user(copy->offset, &from->offset, fault);
+	unsafe_get_user(copy->size, &from->size, fault);
+	unsafe_get_user(copy->fd, &from->fd, fault);
+	unsafe_get_user(copy->flags, &from->flags, fault);
+	user_read_access_end();
+	return 0;
+fault:
+	user_read_access_end();
+	return -EFAULT;
 }
 
 /* Takes the copies that are finished out of the set @pending. */
@@ -195,7 +262,7 @@ static int copy_round(struct source *source, struct mtectl_copy __user *copies, 
 		struct mtectl_copy copy;
 		int result;
 
-		if (copy_from_user(&copy, &copies[i], sizeof(copy)))
+		if (get_copy(&copies[i], &copy))
 			return -EFAULT;
 		result = copy_one(source, &copy, wait);
 		if (result == -EINPROGRESS && !wait)
@@ -203,7 +270,8 @@ static int copy_round(struct source *source, struct mtectl_copy __user *copies, 
 		if (put_user(result, &copies[i].result))
 			return -EFAULT;
 		*pending &= ~BIT_ULL(i);
-		cond_resched();
+		if (*pending)
+			cond_resched();
 	}
 	return 0;
 }

@@ -66,17 +66,22 @@ union pool_note {
 
 static inline uint64_t pool_hash_step(uint64_t hash, uint64_t word)
 {
-	return (hash ^ hash >> 29 ^ word) * 0x9e3779b97f4a7c15ULL;
+	return ((hash >> 29 | hash << 35) ^ word) * 0x9e3779b97f4a7c15ULL;
 }
 
 /* Never 0. The low bits choose a group of NOTE_WAYS cells. */
+static inline uint32_t pool_hash_finish(uint64_t hash)
+{
+	return pool_hash_step(hash, 0) >> 32 | 1U << 31;
+}
+
 static inline uint32_t pool_note_id(const union pool_note *note)
 {
 	uint64_t hash = 0;
 
 	for (unsigned int i = 0; i < NOTE_WORDS && note->words[i]; i++)
 		hash = pool_hash_step(hash, note->words[i]);
-	return hash >> 32 | 1U << 31;
+	return pool_hash_finish(hash);
 }
 
 /* In a shared pool this is shared too, and never written after it is set up. */

@@ -24,7 +24,7 @@ struct stack_bounds {
 
 static __thread struct stack_bounds own_stack;
 
-static uint32_t store(const struct mtectl_pool *pool, const union pool_note *note, size_t size)
+static uint32_t store(const struct mtectl_pool *pool, const union pool_note *note)
 {
 	uint32_t id = pool_note_id(note), home = id & pool->note_mask, cell = home;
 
@@ -41,11 +41,11 @@ static uint32_t store(const struct mtectl_pool *pool, const union pool_note *not
 		}
 	}
 	__atomic_store_n(&pool->note_ids[cell], id, __ATOMIC_RELAXED);
-	memcpy(&pool->notes[cell], note, size);
+	pool->notes[cell] = *note;
 	return id;
 }
 
-static void find_own_stack(struct stack_bounds *bounds)
+static __attribute__((__noinline__)) void find_own_stack(struct stack_bounds *bounds)
 {
 	pthread_attr_t attributes;
 	size_t size;
@@ -61,30 +61,53 @@ static void find_own_stack(struct stack_bounds *bounds)
 	pthread_attr_destroy(&attributes);
 }
 
-/* On a fiber or a signal stack, whose end is unknown, only the first frame is safe to read. */
+/* Returns the id of the stack from @at up, and puts it in @note unless that is NULL. */
+static inline __attribute__((__always_inline__)) uint32_t walk(uintptr_t at, uintptr_t high,
+							       union pool_note *note)
+{
+	uint64_t hash = 0;
+
+#pragma GCC unroll 16
+	for (size_t depth = 0; depth < NOTE_STACK_DEPTH; depth++) {
+		struct frame_record record = *(const struct frame_record *)at;
+
+		hash = pool_hash_step(hash, record.return_address & ADDRESS_MASK);
+		if (note)
+			note->words[depth] = record.return_address & ADDRESS_MASK;
+		if ((record.next <= at) | (record.next > high))
+			break;
+		at = record.next;
+	}
+	return pool_hash_finish(hash);
+}
+
+static __attribute__((__noinline__)) uint32_t store_stack(const struct mtectl_pool *pool,
+							  uintptr_t at, uintptr_t high)
+{
+	union pool_note note = {};
+
+	walk(at, high, &note);
+	return store(pool, &note);
+}
+
 uint32_t note_stack(const struct mtectl_pool *pool, const void *frame)
 {
 	struct stack_bounds *bounds = &own_stack;
 	uintptr_t at = (uintptr_t)frame, high;
-	union pool_note note;
-	size_t depth = 0;
+	uint32_t id;
 
 	if (!is_tagged(pool) || pool->flags & MTECTL_POOL_NO_STACKS)
 		return 0;
 	if (!bounds->asked)
 		find_own_stack(bounds);
+	/* On a fiber or a signal stack, whose end is unknown, only the first frame is safe to read. */
 	high = at >= bounds->low ? bounds->high : 0;
 
-	while (depth < NOTE_STACK_DEPTH) {
-		struct frame_record record = *(const struct frame_record *)at;
-
-		note.words[depth++] = record.return_address & ADDRESS_MASK;
-		if (record.next <= at || record.next > high)
-			break;
-		at = record.next;
-	}
-	note.words[depth++] = 0;
-	return store(pool, &note, depth * sizeof(note.words[0]));
+	/* Most stacks are known, and cost only their hash. */
+	id = walk(at, high, NULL);
+	if (__atomic_load_n(&pool->note_ids[id & pool->note_mask], __ATOMIC_RELAXED) == id)
+		return id;
+	return store_stack(pool, at, high);
 }
 
 struct mtectl_file mtectl_pool_file(struct mtectl_pool *pool, int fd, const char *name)
@@ -106,5 +129,5 @@ struct mtectl_file mtectl_pool_file(struct mtectl_pool *pool, int fd, const char
 	length = strlen(name);
 	skipped = length < sizeof(note.text) ? 0 : length - sizeof(note.text) + 1;
 	memcpy(note.text, name + skipped, length - skipped);
-	return (struct mtectl_file){ fd, store(pool, &note, sizeof(note)) };
+	return (struct mtectl_file){ fd, store(pool, &note) };
 }

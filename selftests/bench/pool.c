@@ -41,7 +41,7 @@ static void by_stg(struct mtectl_io *ios, size_t count, unsigned int tag)
 	for (size_t i = 0; i < count; i++) {
 		char *frame = frame_of(&ios[i], tag);
 
-		for (char *at = frame; at < frame + page_size; at += MTECTL_GRANULE)
+		for (char *at = frame, *end = at + page_size; at < end; at += MTECTL_GRANULE)
 			mtectl_granules_store((uintptr_t)at, MTECTL_GRANULE, 0);
 		read_into(frame, &ios[i]);
 	}
