@@ -208,6 +208,17 @@ static int copy_range(struct file *file, void __user *to, loff_t start, loff_t e
 	return end > i_size_read(inode) ? -ENODATA : 0;
 }
 
+/* Security modules judge the file once for each call, as in readv(). Only fanotify sees ranges. */
+static int check_permission(const struct source *source, loff_t position, size_t size)
+{
+	struct file *file = fd_file(source->held);
+
+	if (source->was_read &&
+	    !fsnotify_sb_has_priority_watchers(file_inode(file)->i_sb, FSNOTIFY_PRIO_CONTENT))
+		return 0;
+	return rw_verify_area(READ, file, &position, size);
+}
+
 static int copy_one(struct source *source, const struct mtectl_copy *copy, bool wait)
 {
 	loff_t position = copy->offset;
@@ -223,7 +234,7 @@ static int copy_one(struct source *source, const struct mtectl_copy *copy, bool 
 	if (position % MTECTL_COPY_UNIT)
 		return -EAGAIN;
 
-	err = rw_verify_area(READ, fd_file(source->held), &position, copy->size);
+	err = check_permission(source, position, copy->size);
 	if (!err)
 		err = copy_range(fd_file(source->held), u64_to_user_ptr(copy->address), position,
 				 position + copy->size, wait);

@@ -125,14 +125,16 @@ static void test_unwritable_frame(void)
 	REQUIRE(has_pattern(ios[1].data, 0, SIZE));
 }
 
-static void *deny_one_read(void *group)
+static void *deny_second_read(void *group)
 {
-	struct fanotify_event_metadata event;
-	struct fanotify_response response = { .response = FAN_DENY };
+	for (int i = 0; i < 2; i++) {
+		struct fanotify_response response = { .response = i ? FAN_DENY : FAN_ALLOW };
+		struct fanotify_event_metadata event;
 
-	REQUIRE(read(*(int *)group, &event, sizeof(event)) == sizeof(event));
-	response.fd = event.fd;
-	REQUIRE(write(*(int *)group, &response, sizeof(response)) == sizeof(response));
+		REQUIRE(read(*(int *)group, &event, sizeof(event)) == sizeof(event));
+		response.fd = event.fd;
+		REQUIRE(write(*(int *)group, &response, sizeof(response)) == sizeof(response));
+	}
 	return NULL;
 }
 
@@ -141,6 +143,8 @@ static void test_permission_hooks(void)
 	int group = fanotify_init(FAN_CLASS_CONTENT, O_RDONLY), watch = inotify_init1(IN_NONBLOCK);
 	char *to = tagged_memory(SIZE, 1);
 	int fd = pattern_file(SIZE);
+	struct mtectl_copy copies[] = { { (uintptr_t)to, 0, 512 },
+					{ (uintptr_t)to + 512, 0, 512 } };
 	struct inotify_event event;
 	pthread_t thread;
 
@@ -149,8 +153,10 @@ static void test_permission_hooks(void)
 	REQUIRE(read(watch, &event, sizeof(event)) == sizeof(event));
 
 	REQUIRE(!fanotify_mark(group, FAN_MARK_ADD, FAN_ACCESS_PERM, fd, NULL));
-	REQUIRE(!pthread_create(&thread, NULL, deny_one_read, &group));
-	REQUIRE(copy(to + 512, open("data", O_RDONLY), 0, 512) == -EPERM);
+	REQUIRE(!pthread_create(&thread, NULL, deny_second_read, &group));
+	copies[0].fd = open("data", O_RDONLY);
+	copies[1].fd = copies[0].fd;
+	REQUIRE(!submit(copies, 2, 0) && copies[0].result == 512 && copies[1].result == -EPERM);
 	REQUIRE(is_all(mtectl_untag(to + 512), 0, 512));
 }
 

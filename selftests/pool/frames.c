@@ -283,6 +283,26 @@ static void test_threads(void)
 	REQUIRE(is_all(claim(contended, THREADS), 0, 512));
 }
 
+static void *idle(void *unused)
+{
+	pause();
+	return NULL;
+}
+
+/* Tags must not be used unless every thread can pass them to the kernel. */
+static void test_created_after_threads(void)
+{
+	bool reaches_threads = expected & (MTECTL_HAS_ONE_PASS | MTECTL_HAS_LAZY_COPY);
+	pthread_t thread;
+
+	REQUIRE(!pthread_create(&thread, NULL, idle, NULL));
+	if (TAGGED && !reaches_threads) {
+		REQUIRE(mtectl_tags_enable() == -ENOSYS);
+		expected = 0;
+	}
+	REQUIRE(!!tag_of(claim(new_pool(512, 1, 0), 0)) == !!TAGGED);
+}
+
 const struct test frame_tests[] = {
 	{ "bad_options", test_bad_options },
 	{ "bad_frames", test_bad_frames },
@@ -295,6 +315,7 @@ const struct test frame_tests[] = {
 	{ "shared_between_processes", test_shared_between_processes },
 	{ "private_after_fork", test_private_after_fork },
 	{ "threads", test_threads },
+	{ "created_after_threads", test_created_after_threads },
 	{},
 };
 

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-executable('pool-tests', 'device.c', 'files.c', 'frames.c', 'helpers.c', 'test.c', 'views.c',
+executable('pool-tests', 'cache.c', 'device.c', 'files.c', 'frames.c', 'helpers.c', 'test.c',
+  'views.c',
   c_args: '-Wno-missing-field-initializers', include_directories: test_includes,
   dependencies: libmtectl_dep, install: true, install_dir: selftests_dir)
 executable('pool-orders', 'orders.c', include_directories: test_includes,

@@ -153,9 +153,11 @@ int main(int argc, char **argv)
 	static const struct {
 		const char *name;
 		const struct test *tests;
-	} groups[] = { { "frames", frame_tests },  { "files", file_tests },
-		       { "views", view_tests },	   { "helpers", helper_tests },
-		       { "device", device_tests }, { "huge", huge_tests } };
+	} groups[] = {
+		{ "frames", frame_tests },   { "files", file_tests },  { "views", view_tests },
+		{ "helpers", helper_tests }, { "cache", cache_tests }, { "device", device_tests },
+		{ "huge", huge_tests },
+	};
 	bool passed = true;
 
 	REQUIRE(argc > 2);

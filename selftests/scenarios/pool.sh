@@ -5,12 +5,12 @@
 
 test_with_module() {
 	stop_daemon
-	pool-tests "tags,one-pass$(lazy_views)" frames files views helpers device
+	pool-tests "tags,one-pass$(lazy_views)" frames files views helpers cache device
 }
 
 test_without_module() {
 	unload_module
-	pool-tests "tags$(lazy_views)" frames files views helpers
+	pool-tests "tags$(lazy_views)" frames files views helpers cache
 }
 
 test_huge_pages() {

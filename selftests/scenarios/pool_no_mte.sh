@@ -4,7 +4,7 @@
 . "$PROGRAMS/pool-lib.sh"
 
 test_untagged() {
-	pool-tests lazy frames files views helpers
+	pool-tests lazy frames files views helpers cache
 	pool-headers
 	expect_equal "$(pool-btree tree)" "the sum is right"
 }
