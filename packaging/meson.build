@@ -5,3 +5,4 @@ if on_arm64
   configure_file(input: 'mtectld.service.in', output: 'mtectld.service', install_dir: unit_directory,
                  configuration: {'sbindir': get_option('prefix') / get_option('sbindir')})
 endif
+subdir('man')
