@@ -41,8 +41,9 @@ static void by_stg(struct mtectl_io *ios, size_t count, unsigned int tag)
 	for (size_t i = 0; i < count; i++) {
 		char *frame = frame_of(&ios[i], tag);
 
-		for (char *at = frame, *end = at + page_size; at < end; at += MTECTL_GRANULE)
-			mtectl_granules_store((uintptr_t)at, MTECTL_GRANULE, 0);
+		/* The plain loop that a program would write for itself. */
+		for (char *at = frame, *end = at + page_size; at < end;)
+			MTECTL_REPEAT("stg %0, [%0], 16", 1, at);
 		read_into(frame, &ios[i]);
 	}
 }
