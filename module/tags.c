@@ -44,19 +44,19 @@ void tags_read_user(unsigned long address, u8 *tags, unsigned int count)
  */
 static __always_inline int probe_page(void __user *to)
 {
-	int err = 0;
-	u64 tco;
+	u64 tco, stored = 0;
 
 	/* clang-format off */
 	asm volatile(__MTE_PREAMBLE
 		"	mrs	%1, tco\n"
 		"	msr	tco, #1\n"
 		"1:	sttrb	wzr, [%2]\n"
+		"	mov	%0, #1\n"
 		"2:	msr	tco, %1\n"
-		_ASM_EXTABLE_UACCESS_ERR(1b, 2b, %w0)
-		: "+r"(err), "=&r"(tco) : "r"(to) : "memory");
+		_ASM_EXTABLE_UACCESS(1b, 2b)
+		: "+&r"(stored), "=&r"(tco) : "r"(to) : "memory");
 	/* clang-format on */
-	return err;
+	return stored ? 0 : -EFAULT;
 }
 
 static __always_inline int store_units(void __user *to, const void *from, size_t size)

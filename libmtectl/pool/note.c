@@ -69,6 +69,7 @@ static inline __attribute__((__always_inline__)) uint32_t walk(uintptr_t at, uin
 
 #pragma GCC unroll 16
 	for (size_t depth = 0; depth < NOTE_STACK_DEPTH; depth++) {
+		/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): @at starts at a live frame */
 		struct frame_record record = *(const struct frame_record *)at;
 
 		hash = pool_hash_step(hash, record.return_address & ADDRESS_MASK);

@@ -14,7 +14,8 @@ expect_same_orders() {
 	local cache misses
 	for cache in default pool; do
 		rm -f "$1"
-		pool-orders $cache "$1" 100 "PRAGMA synchronous=off; PRAGMA $2" >$cache
+		pool-orders $cache "$1" 100 "PRAGMA synchronous=off; PRAGMA $2" >output
+		mv output $cache
 	done
 	expect_equal "$(sed 1q pool)" "$(sed 1q default)"
 	read -r _ _ misses < <(sed 1d pool)

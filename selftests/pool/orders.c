@@ -18,10 +18,11 @@
 #define ITEMS 2000
 
 /* Runs a statement that is prepared once, with integer parameters. */
-#define RUN(sql, ...)                                                    \
-	({                                                               \
-		static sqlite3_stmt *statement;                          \
-		run(&statement, sql, (const int64_t[8]){ __VA_ARGS__ }); \
+#define RUN(sql, ...)                                          \
+	({                                                     \
+		static sqlite3_stmt *statement;                \
+		const int64_t parameters[8] = { __VA_ARGS__ }; \
+		run(&statement, sql, parameters);              \
 	})
 
 static const char schema[] =
@@ -101,7 +102,7 @@ static void populate(void)
 }
 
 /* One in a hundred names an item that does not exist, and must be rolled back. */
-static bool new_order(int64_t district, int64_t customer)
+static bool place_order(int64_t district, int64_t customer)
 {
 	int64_t id = RUN("SELECT next_order FROM district WHERE id = ?", district);
 
@@ -177,7 +178,7 @@ static void transaction(void)
 
 	RUN("BEGIN");
 	if (kind <= 45)
-		good = new_order(district, customer);
+		good = place_order(district, customer);
 	else if (kind <= 88)
 		payment(district, customer);
 	else if (kind <= 92)
@@ -240,7 +241,8 @@ int main(int argc, char **argv)
 	maintain();
 	while (sqlite3_next_stmt(db, NULL))
 		sqlite3_finalize(sqlite3_next_stmt(db, NULL));
-	check(!sqlite3_close(db) && !sqlite3_shutdown());
+	check(!sqlite3_close(db));
+	REQUIRE(sqlite3_shutdown() == SQLITE_OK);
 	printf("%016" PRIx64 "\n%" PRIi64 " %d %d\n", digest, time, hits, misses);
 	return 0;
 }

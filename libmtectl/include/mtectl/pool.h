@@ -122,7 +122,7 @@ struct mtectl_frames {
 /* The frame's current pointer; NULL if it is empty, being changed or out of range. */
 static inline void *mtectl_pool_pointer(const struct mtectl_pool *pool, size_t frame)
 {
-	const struct mtectl_frames *frames = (const struct mtectl_frames *)(const void *)pool;
+	const struct mtectl_frames *frames = (const struct mtectl_frames *)pool;
 	uintptr_t state;
 
 	if (frame >= frames->count)
@@ -137,7 +137,7 @@ static inline void *mtectl_pool_pointer(const struct mtectl_pool *pool, size_t f
 /* The frame that @pointer is in, whatever its tag, or -ERANGE. */
 static inline ssize_t mtectl_pool_frame_of(const struct mtectl_pool *pool, const void *pointer)
 {
-	const struct mtectl_frames *frames = (const struct mtectl_frames *)(const void *)pool;
+	const struct mtectl_frames *frames = (const struct mtectl_frames *)pool;
 	size_t frame = (mtectl_address_of((uintptr_t)pointer) - frames->base) / frames->size;
 
 	return frame < frames->count ? (ssize_t)frame : -ERANGE;
