@@ -27,7 +27,7 @@ int mtectl_tags_enable(void)
 	if (!has_tagged_address_abi()) {
 		result = mtectl_mode_set_once(MTECTL_MODE_SYNC);
 		if (!has_tagged_address_abi())
-			return result < 0 ? result : -ENOSYS;
+			return result < 0 ? result : -EBUSY;
 	}
 	__atomic_store_n(&mtectl_tagging, 1, __ATOMIC_RELAXED);
 	return 0;

@@ -147,14 +147,15 @@ frame that an address is in, or *-ERANGE*. Both are inline.
 *-ENOMEM*
 	There is not enough address space.
 
-*-EOPNOTSUPP*, *-ENOSYS*
-	Tags were required; see *mtectl_tag*(3).
+*-EOPNOTSUPP*
+	Tags were required, and there is no MTE.
 
 *-ERANGE*
 	There is no such frame. Nothing was changed.
 
 *-EBUSY*
-	Another call is changing the frame. Nothing was changed.
+	Another call is changing the frame. Nothing was changed. From
+	*mtectl_pool_new*(): tags were required too late; see *mtectl_tag*(3).
 
 *-ENOENT*
 	The frame to write, seal or evict is empty.

@@ -71,7 +71,7 @@ reports of these faults have a stack but the cause "unknown".
 *-EOPNOTSUPP*
 	The CPU or the kernel has no MTE.
 
-*-ENOSYS*
+*-EBUSY*
 	The process has several threads, and no way to set the mode of them all.
 
 # SEE ALSO

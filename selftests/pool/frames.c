@@ -297,7 +297,7 @@ static void test_created_after_threads(void)
 
 	REQUIRE(!pthread_create(&thread, NULL, idle, NULL));
 	if (TAGGED && !reaches_threads) {
-		REQUIRE(mtectl_tags_enable() == -ENOSYS);
+		REQUIRE(mtectl_tags_enable() == -EBUSY);
 		expected = 0;
 	}
 	REQUIRE(!!tag_of(claim(new_pool(512, 1, 0), 0)) == !!TAGGED);

@@ -26,7 +26,7 @@ extern int mtectl_tagging;
 /*
  * Lets the process use tagged pointers, with sync checks unless it has a mode
  * already. Creating a pool, a view or a mapping calls this. Returns 0, or why
- * memory will be untagged: -EOPNOTSUPP or -ENOSYS, as for mtectl_mode_set().
+ * memory will be untagged: -EOPNOTSUPP or -EBUSY, as for mtectl_mode_set().
  */
 int mtectl_tags_enable(void);
 
