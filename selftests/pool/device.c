@@ -187,7 +187,11 @@ const struct test device_tests[] = {
 	{ "bad_requests", test_bad_requests },
 	{ "only_own_writable_memory", test_only_own_writable_memory },
 	{ "unwritable_frame", test_unwritable_frame },
-	{ "permission_hooks", test_permission_hooks },
 	{ "truncated_meanwhile", test_truncated_meanwhile },
+	{},
+};
+
+const struct test fanotify_tests[] = {
+	{ "permission_hooks", test_permission_hooks },
 	{},
 };

@@ -154,9 +154,10 @@ int main(int argc, char **argv)
 		const char *name;
 		const struct test *tests;
 	} groups[] = {
-		{ "frames", frame_tests },   { "files", file_tests },  { "views", view_tests },
-		{ "helpers", helper_tests }, { "cache", cache_tests }, { "device", device_tests },
-		{ "huge", huge_tests },
+		{ "frames", frame_tests },	{ "files", file_tests },
+		{ "views", view_tests },	{ "helpers", helper_tests },
+		{ "cache", cache_tests },	{ "device", device_tests },
+		{ "fanotify", fanotify_tests }, { "huge", huge_tests },
 	};
 	bool passed = true;
 

@@ -19,7 +19,7 @@ struct test {
 
 /* Each ends with an empty entry. */
 extern const struct test frame_tests[], file_tests[], view_tests[], helper_tests[];
-extern const struct test cache_tests[], device_tests[], huge_tests[];
+extern const struct test cache_tests[], device_tests[], fanotify_tests[], huge_tests[];
 
 /* The MTECTL_HAS_* bits that the caller says this machine must give. */
 extern unsigned int expected;

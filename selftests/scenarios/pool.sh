@@ -13,6 +13,10 @@ test_without_module() {
 	pool-tests "tags$(lazy_views)" frames files views helpers cache
 }
 
+test_permission_hooks() {
+	pool-tests tags,one-pass fanotify
+}
+
 test_huge_pages() {
 	local hugetlb=
 	stop_daemon
