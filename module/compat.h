@@ -17,7 +17,7 @@
 #endif
 
 /* From patches/. */
-#if __has_include("trace/events/mte.h")
+#ifdef HAVE_MTE_EVENTS
 #include <trace/events/mte.h>
 #define HAVE_FAULT_TRACEPOINT true
 #define check_fault_probe_type(probe) check_trace_callback_type_mte_tag_fault(probe)

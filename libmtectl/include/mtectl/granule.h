@@ -33,7 +33,7 @@ static inline uintptr_t mtectl_with_tag(uintptr_t pointer, unsigned int tag)
 
 #define MTECTL_INLINE static inline __attribute__((__always_inline__))
 /* Callers build for plain Armv8, so that the rest of their code runs anywhere. */
-#define MTECTL_ASM(text) ".arch armv8.5-a+memtag\n" text
+#define MTECTL_ASM(text) ".arch_extension memtag\n" text
 
 #define MTECTL_REPEAT(text, count, pointer)                              \
 	__asm__ volatile(MTECTL_ASM(".rept " #count "\n" text "\n.endr") \
