@@ -207,7 +207,8 @@ void mode_stop_auditing(void)
  */
 static void inherit_mode(void *data, struct task_struct *child, u64 clone_flags)
 {
-	guard(spinlock_irqsave)(&current->sighand->siglock);
+	CLASS(threads_locked, lock)(current);
+
 	child->thread.mte_ctrl = current->thread.mte_ctrl;
 	update_tsk_thread_flag(child, TIF_TAGGED_ADDR, test_thread_flag(TIF_TAGGED_ADDR));
 }

@@ -44,7 +44,7 @@ bool is_zero(uintptr_t pointer, size_t size)
 	const any_granule *next = (const any_granule *)pointer;
 
 	for (; size; size -= 64, next += 4)
-		if ((unsigned __int128)(next[0] | next[1] | next[2] | next[3]))
+		if ((__uint128_t)(next[0] | next[1] | next[2] | next[3]))
 			return false;
 	return true;
 }

@@ -7,12 +7,16 @@ preloaded() {
 }
 
 test_default() {
-	CK_EXCLUDE_TAGS=heap_jemalloc.c preloaded sync heap-units
+	CK_EXCLUDE_TAGS="heap_jemalloc.c heap_model.c" preloaded sync heap-units
 }
 
 test_no_stacks_before_jemalloc() {
 	BEHIND=$JEMALLOC CK_INCLUDE_TAGS="heap_interface.c heap_jemalloc.c heap_model.c" \
 		preloaded no-stacks heap-units
+}
+
+test_model() {
+	CK_INCLUDE_TAGS=heap_model.c preloaded sync heap-units
 }
 
 test_detection() {
