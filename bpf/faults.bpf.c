@@ -1,27 +1,36 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Captures each fault in the faulting thread, while its stack and names still exist. */
 #include "kernel.h"
-#include "records.h"
+#include "state.h"
 
-/* After this many faults at one site the process is no longer held for the daemon. */
-#define HOLDS_PER_SITE 8
+/* After this many records, a site's faults are only counted. */
+#define RECORDS_PER_SITE 8
 #define PATH_DEPTH 256
+#define VDSO_SIZE 16384
 
 char LICENSE[] SEC("license") = "GPL";
 
 struct {
-	__uint(type, BPF_MAP_TYPE_RINGBUF);
-	__uint(max_entries, 4 << 20);
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, MAX_RECORDS);
+	__type(key, __u64);
+	__type(value, struct fault_record);
 } records SEC(".maps");
 
 struct {
-	__uint(type, BPF_MAP_TYPE_LRU_HASH);
-	__uint(max_entries, 4096);
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, MAX_SITES);
 	__type(key, __u64);
-	__type(value, __u32);
+	__type(value, struct site);
 } sites SEC(".maps");
 
-__u64 dropped;
+/* Has room for a notice of every record, and is a whole number of pages of any size. */
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, 64 << 10);
+} notices SEC(".maps");
+
+static const struct fault_record blank_record;
 
 struct path_walk {
 	struct record_names *names;
@@ -31,7 +40,11 @@ struct path_walk {
 
 struct cgroup_walk {
 	struct record_names *names;
-	struct cgroup **ancestors;
+	struct cgroup *cgroup;
+};
+
+struct mapping_walk {
+	struct fault_record *record;
 };
 
 /* Like the steps below, returns 1 to end the walk. */
@@ -63,75 +76,89 @@ static long step_up_path(__u64 index, struct path_walk *walk)
 	return add_name(walk->names, BPF_CORE_READ(dentry, d_name.name)) || walk->dentry == dentry;
 }
 
-static __always_inline void read_exe(struct task_struct *task, struct record_names *names)
+static __always_inline void add_path(struct file *file, struct record_names *names)
 {
-	struct file *file = BPF_CORE_READ(task, mm, exe_file);
 	void *mount = BPF_CORE_READ(file, f_path.mnt);
 	struct path_walk walk = { names, BPF_CORE_READ(file, f_path.dentry),
 				  mount - bpf_core_field_offset(struct mount, mnt) };
 
-	names->size = 0;
 	bpf_loop(PATH_DEPTH, step_up_path, &walk, 0);
 }
 
 static long step_down_cgroups(__u64 index, struct cgroup_walk *walk)
 {
-	struct cgroup *cgroup;
-
-	return bpf_probe_read_kernel(&cgroup, sizeof(void *), &walk->ancestors[index + 1]) ||
-	       add_name(walk->names, BPF_CORE_READ(cgroup, kn, name));
+	return add_name(walk->names, cgroup_name_at(walk->cgroup, index + 1));
 }
 
 static __always_inline void read_cgroup(struct task_struct *task, struct record_names *names)
 {
 	struct cgroup *cgroup = BPF_CORE_READ(task, cgroups, dfl_cgrp);
-	struct cgroup_walk walk = { names, (void *)cgroup + bpf_core_field_offset(struct cgroup,
-										  ancestors) };
+	struct cgroup_walk walk = { names, cgroup };
 
-	names->size = 0;
 	bpf_loop(BPF_CORE_READ(cgroup, level), step_down_cgroups, &walk, 0);
 }
 
-static __always_inline __u64 site_of(const struct fault_record *record)
+static long add_mapping(struct task_struct *task, struct vm_area_struct *vma,
+			struct mapping_walk *walk)
 {
-	__u64 hash = record->fault.pid_inode << 8 | record->fault.kind;
+	struct file *file = BPF_CORE_READ(vma, vm_file);
+	struct fault_record *record = walk->record;
+	__u64 count = record->mapping_count;
+	struct record_mapping *mapping;
 
-	/* bpf_get_stack() has zeroed the unused frames. */
-	for (int i = 0; i < RECORD_FRAMES; i++)
-		hash = (hash ^ hash >> 29 ^ record->frames[i]) * 0x9e3779b97f4a7c15;
-	return hash;
+	if (!file || count >= RECORD_MAPPINGS)
+		return 0;
+	mapping = &record->mappings[count];
+	record->mapping_count = count + 1;
+	mapping->start = BPF_CORE_READ(vma, vm_start);
+	mapping->end = BPF_CORE_READ(vma, vm_end);
+	mapping->page_offset = BPF_CORE_READ(vma, vm_pgoff);
+	mapping->inode = BPF_CORE_READ(file, f_inode, i_ino);
+	mapping->names_start = record->paths.size;
+	add_path(file, &record->paths);
+	mapping->names_end = record->paths.size;
+	return 0;
 }
 
-static __always_inline int deserves_hold(__u64 site)
+/* The link register comes after the last frame. */
+static long step_through_frames(__u64 index, struct mapping_walk *walk)
 {
-	__u32 first = 1, *count = bpf_map_lookup_elem(&sites, &site);
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct fault_record *record = walk->record;
+	__u64 address = record->frames[index % RECORD_FRAMES];
 
-	if (count)
-		return *count < HOLDS_PER_SITE && ++*count;
-	bpf_map_update_elem(&sites, &site, &first, BPF_ANY);
-	return 1;
+	if (index == RECORD_FRAMES)
+		address = record->fault.lr;
+	if (!address)
+		return 0;
+	/* Nothing returns into the vDSO but a signal handler. */
+	if (index && address - (__u64)BPF_CORE_READ(task, mm, context.vdso) < VDSO_SIZE)
+		record->in_signal_handler = 1;
+	for (int i = 0; i < RECORD_MAPPINGS; i++)
+		if (address >= record->mappings[i].start && address < record->mappings[i].end)
+			return 0;
+	bpf_find_vma(task, address, add_mapping, walk, 0);
+	return 0;
 }
 
-/* The verifier forgets this pointer's type if it is kept on the stack, so fetch it anew. */
-static __always_inline struct mtectl_fault *fault_of(struct bpf_raw_tracepoint_args *context)
-{
-	return (struct mtectl_fault *)*(volatile __u64 *)&context->args[0];
-}
-
-SEC("raw_tp.w/mtectl_fault")
-int capture_fault(struct bpf_raw_tracepoint_args *context)
+/* Returns the new record's id, or 0 if there is no room. */
+static __always_inline __u64 add_record(struct bpf_raw_tracepoint_args *context,
+					struct capture_state *shared, __u64 site)
 {
 	struct task_struct *task = (void *)bpf_get_current_task();
-	struct fault_record *record = bpf_ringbuf_reserve(&records, sizeof(*record), 0);
-	__u64 ids = bpf_get_current_pid_tgid();
+	__u64 id = __sync_add_and_fetch(&shared->last_id, 1), ids = bpf_get_current_pid_tgid();
+	struct fault_record *record;
+	struct mapping_walk walk;
 	long size;
 
-	if (!record) {
-		__sync_fetch_and_add(&dropped, 1);
+	bpf_map_update_elem(&records, &id, &blank_record, BPF_NOEXIST);
+	record = bpf_map_lookup_elem(&records, &id);
+	if (!record)
 		return 0;
-	}
+
 	record->fault = *fault_of(context);
 	record->boot_ns = bpf_ktime_get_boot_ns();
+	record->site = site;
 	record->pid = ids >> 32;
 	record->tid = ids;
 	BPF_CORE_READ_STR_INTO(&record->name, task, group_leader, comm);
@@ -140,12 +167,92 @@ int capture_fault(struct bpf_raw_tracepoint_args *context)
 	record->depth = size > 0 ? (__u64)size / sizeof(record->frames[0]) : 0;
 	bpf_get_stack(context, record->places, sizeof(record->places),
 		      BPF_F_USER_STACK | BPF_F_USER_BUILD_ID);
-	read_exe(task, &record->exe);
+	add_path(BPF_CORE_READ(task, mm, exe_file), &record->exe);
 	read_cgroup(task, &record->cgroup);
+	walk.record = record;
+	bpf_loop(RECORD_FRAMES + 1, step_through_frames, &walk, 0);
 
-	record->site = site_of(record);
-	record->fault.want_hold = deserves_hold(record->site);
-	fault_of(context)->want_hold = record->fault.want_hold;
-	bpf_ringbuf_submit(record, 0);
+	shared->holds[record->fault.hold % HOLD_SLOTS] = record->fault.hold;
+	__sync_lock_test_and_set(&record->id, id);
+	return id;
+}
+
+static __always_inline __u64 mix(__u64 hash, __u64 value)
+{
+	return (hash ^ hash >> 29 ^ value) * 0x9e3779b97f4a7c15;
+}
+
+/* Not inlined, so that its frames take no stack from the deeper calls. */
+static __noinline __u64 hash_stack(struct bpf_raw_tracepoint_args *context, __u64 hash)
+{
+	__u64 frames[RECORD_FRAMES];
+
+	/* This zeroes the unused frames. */
+	bpf_get_stack(context, frames, sizeof(frames), BPF_F_USER_STACK);
+	for (int i = 0; i < RECORD_FRAMES; i++)
+		hash = mix(hash, frames[i]);
+	return hash;
+}
+
+static __always_inline __u64 site_of(struct bpf_raw_tracepoint_args *context)
+{
+	struct mtectl_fault *fault = fault_of(context);
+	__u64 manner = fault->kind | fault->mode << 8 | fault->audit << 16;
+
+	return hash_stack(context, mix(mix(mix(0, fault->pid_inode), manner), fault->lr));
+}
+
+static __always_inline struct site *find_site(struct bpf_raw_tracepoint_args *context, __u64 key)
+{
+	struct site *site = bpf_map_lookup_elem(&sites, &key), fresh = {};
+
+	if (site)
+		return site;
+	fresh.pid_inode = fault_of(context)->pid_inode;
+	fresh.kind = fault_of(context)->kind;
+	fresh.pid = bpf_get_current_pid_tgid() >> 32;
+	bpf_map_update_elem(&sites, &key, &fresh, BPF_NOEXIST);
+	return bpf_map_lookup_elem(&sites, &key);
+}
+
+/* While nobody examines records, a second one would say no more than the first. */
+static __always_inline int deserves_record(struct site *site, const struct capture_state *shared)
+{
+	if (site->generation != shared->generation) {
+		site->generation = shared->generation;
+		site->records = 0;
+	}
+	return site->records < RECORDS_PER_SITE && site->last_record <= shared->last_examined;
+}
+
+/* Each fault ends up as exactly one of these: a record, a repeat, or a drop. */
+SEC("raw_tp.w/mtectl_fault")
+int capture_fault(struct bpf_raw_tracepoint_args *context)
+{
+	struct capture_state *shared = get_state();
+	__u64 key, notice = NOTICE_REPEATS;
+	struct site *site;
+
+	if (!shared || fault_of(context)->pid_inode == shared->ignored_process)
+		return 0;
+	key = site_of(context);
+	site = find_site(context, key);
+	if (!site || deserves_record(site, shared))
+		notice = add_record(context, shared, key);
+
+	if (notice && site) {
+		site->last_record = notice;
+		site->records++;
+	} else if (site && site->last_record) {
+		site->last_boot_ns = bpf_ktime_get_boot_ns();
+		__sync_fetch_and_add(&site->repeats, 1);
+		if (__sync_lock_test_and_set(&shared->has_repeats, 1))
+			return 0;
+	} else if (!notice) {
+		if (fault_of(context)->kind != MTECTL_FAULT_PAGE)
+			__sync_fetch_and_add(&shared->dropped, 1);
+		return 0;
+	}
+	bpf_ringbuf_output(&notices, &notice, sizeof(notice), 0);
 	return 0;
 }

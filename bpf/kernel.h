@@ -34,12 +34,25 @@ struct path {
 	struct dentry *dentry;
 };
 
+struct inode {
+	unsigned long i_ino;
+};
+
 struct file {
 	struct path f_path;
+	struct inode *f_inode;
+};
+
+struct vm_area_struct {
+	unsigned long vm_start, vm_end, vm_pgoff;
+	struct file *vm_file;
 };
 
 struct mm_struct {
 	struct file *exe_file;
+	struct {
+		void *vdso;
+	} context;
 };
 
 struct kernfs_node {
@@ -77,6 +90,7 @@ struct seccomp {
 
 struct task_struct {
 	struct task_struct *group_leader;
+	int tgid;
 	char comm[16];
 	struct mm_struct *mm;
 	struct css_set *cgroups;
@@ -88,5 +102,16 @@ struct bpf_iter__task {
 };
 
 #pragma clang attribute pop
+
+/* The name of the ancestor at @level; the root is at 0. */
+static __always_inline const char *cgroup_name_at(struct cgroup *cgroup, __u64 level)
+{
+	struct cgroup **ancestors =
+		(void *)cgroup + bpf_core_field_offset(struct cgroup, ancestors);
+	struct cgroup *ancestor = NULL;
+
+	bpf_probe_read_kernel(&ancestor, sizeof(void *), &ancestors[level]);
+	return BPF_CORE_READ(ancestor, kn, name);
+}
 
 #endif

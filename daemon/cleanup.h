@@ -2,6 +2,7 @@
 #ifndef DAEMON_CLEANUP_H
 #define DAEMON_CLEANUP_H
 
+#include <dirent.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,6 +12,9 @@
 #ifndef ARRAY_SIZE
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 #endif
+
+#define STRINGIFY_(text) #text
+#define STRINGIFY(macro) STRINGIFY_(macro)
 
 #define __cleanup(function) __attribute__((__cleanup__(function)))
 #define __autofree __cleanup(freep)
@@ -45,6 +49,7 @@ static inline void closep(int *fd)
 	*fd = -1;
 }
 
+DEFINE_CLEANUP(DIR *, closedir)
 DEFINE_CLEANUP(FILE *, fclose)
 
 #endif

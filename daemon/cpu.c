@@ -3,7 +3,9 @@
 #include <mtectl/granule.h>
 #include <setjmp.h>
 #include <signal.h>
+#include <sys/eventfd.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 
 #include "cleanup.h"
@@ -64,14 +66,23 @@ static unsigned int try_modes(void)
 	return modes;
 }
 
-unsigned int cpu_probe_modes(void)
+unsigned int cpu_probe_modes(__u64 *prober)
 {
-	pid_t child = fork();
+	__cleanup(process_close) struct process process = PROCESS_NONE;
+	__autoclose int gate = eventfd(0, EFD_CLOEXEC);
+	pid_t child = gate < 0 ? -1 : fork();
+	struct failure ignored;
+	eventfd_t go;
 	int status;
 
 	if (child == 0)
-		_exit((int)try_modes());
-	return child > 0 && waitpid(child, &status, 0) == child && WIFEXITED(status) ?
-		       WEXITSTATUS(status) :
-		       0;
+		_exit(prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0) || eventfd_read(gate, &go) ?
+			      0 :
+			      (int)try_modes());
+	if (child < 0)
+		return 0;
+	if (!process_open(child, &process, &ignored))
+		*prober = process.inode;
+	eventfd_write(gate, 1);
+	return waitpid(child, &status, 0) == child && WIFEXITED(status) ? WEXITSTATUS(status) : 0;
 }

@@ -4,7 +4,7 @@
 
 #include "module.h"
 
-/* A bit for each enum mtectl_check that works. */
-unsigned int cpu_probe_modes(void);
+/* A bit for each enum mtectl_check that works. @prober gets the pidfd inode that will fault. */
+unsigned int cpu_probe_modes(__u64 *prober);
 
 #endif

@@ -4,6 +4,29 @@
 #include "daemon.h"
 #include "host.h"
 
+static void on_report(sd_json_variant *report, void *data)
+{
+	struct daemon *daemon = data;
+
+	waiters_wake(&daemon->waiters);
+}
+
+void daemon_open(struct daemon *daemon)
+{
+	daemon->recorder = (struct recorder){ .retention = RETENTION_DEFAULT,
+					      .journal.event = daemon->event,
+					      .listener = on_report,
+					      .listener_data = daemon };
+}
+
+static int explain_probes(int err, struct failure *failure)
+{
+	fail(failure, err,
+	     "cannot load the BPF probes: %m; the kernel needs CONFIG_DEBUG_INFO_BTF and "
+	     "/sys/fs/bpf mounted, and 'journalctl -u mtectld' says more");
+	return -ENODEV;
+}
+
 int daemon_ready(struct daemon *daemon, struct failure *failure)
 {
 	int err;
@@ -20,28 +43,28 @@ int daemon_ready(struct daemon *daemon, struct failure *failure)
 		return fail(failure, -ENODEV,
 			    "cannot reach the kernel module; run 'modprobe mtectl'");
 
-	/* Before the probes are attached, or these faults would be recorded. */
-	daemon->modes = cpu_probe_modes();
+	err = daemon->capture ? 0 : capture_open(&daemon->capture);
+	if (err)
+		return explain_probes(err, failure);
+	daemon->modes = cpu_probe_modes(&daemon->capture->state->ignored_process);
 	if (!(daemon->modes & 1U << MTECTL_CHECK_SYNC))
 		return fail(failure, -ENODEV,
 			    "a deliberate tag fault was not caught; check that mtectld "
 			    "runs as root and that MTE is on in the firmware");
 
-	err = intake_start(daemon->event, daemon->module, daemon->store, &daemon->intake);
-	if (err) {
-		errno = -err;
-		snprintf(failure->text, sizeof(failure->text),
-			 "cannot load the BPF probes: %m; the kernel "
-			 "needs CONFIG_DEBUG_INFO_BTF, and 'journalctl -u mtectld' says more");
-		return -ENODEV;
-	}
+	err = intake_start(daemon->event, daemon->module, daemon->capture, &daemon->recorder,
+			   &daemon->intake);
+	if (err)
+		return explain_probes(err, failure);
 	return 0;
 }
 
 void daemon_close(struct daemon *daemon)
 {
 	intake_stop(daemon->intake);
+	capture_close(daemon->capture);
 	module_disconnect(daemon->module);
-	store_close(daemon->store);
+	recorder_close(&daemon->recorder);
+	waiters_free(&daemon->waiters);
 	sd_event_unref(daemon->event);
 }

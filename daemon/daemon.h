@@ -3,16 +3,20 @@
 #define DAEMON_DAEMON_H
 
 #include "intake.h"
+#include "waiters.h"
 
 struct daemon {
 	sd_event *event;
-	struct store *store;
-	/* These three are set once the host is able; see daemon_ready(). */
+	struct recorder recorder;
+	struct waiters waiters;
+	/* These are set once the host is able; see daemon_ready(). */
 	struct module *module;
+	struct capture *capture;
 	struct intake *intake;
 	unsigned int modes;
 };
 
+void daemon_open(struct daemon *daemon);
 /* Connects to the kernel unless that is done, so that a module loaded later is noticed. */
 int daemon_ready(struct daemon *daemon, struct failure *failure);
 void daemon_close(struct daemon *daemon);

@@ -193,6 +193,17 @@ static bool blame_bounds(const struct context *context, const struct slot *block
 	       conclude(context, CAUSE_BUFFER_OVERFLOW, block);
 }
 
+static void note_rival(const struct context *context, const struct slot *block, uint64_t address)
+{
+	struct diagnosis other = {};
+
+	if (blame_bounds(&(struct context){ context->target, context->heap, &other }, block,
+			 address))
+		context->result->rival =
+			(struct candidate){ other.cause, other.block, other.block_size,
+					    other.allocated, other.freed };
+}
+
 /* Looks at the slots just outside [@start, @end). A live one wins, then the nearer. */
 static bool blame_neighbour(const struct context *context, uint64_t start, uint64_t end,
 			    uint64_t address, unsigned int tag)
@@ -202,10 +213,12 @@ static bool blame_neighbour(const struct context *context, uint64_t start, uint6
 	bool from_above =
 		read_slot(context, end, &above) && above.tag == tag && above.start > address;
 
-	if (from_below && from_above && below.free != above.free)
-		from_below = above.free;
-	else if (from_below && from_above)
-		from_below = address - (below.start + below.size) < above.start - address;
+	if (from_below && from_above) {
+		from_below = below.free != above.free ?
+				     above.free :
+				     address - (below.start + below.size) < above.start - address;
+		note_rival(context, from_below ? &above : &below, address);
+	}
 	return (from_below || from_above) &&
 	       blame_bounds(context, from_below ? &below : &above, address);
 }

@@ -30,6 +30,13 @@ struct pool_frame {
 	uint64_t file_offset;
 };
 
+/* A second block that the pointer could belong to. */
+struct candidate {
+	uint32_t cause;
+	uint64_t block, block_size;
+	struct trace allocated, freed;
+};
+
 struct diagnosis {
 	uint32_t cause;
 	uint8_t found_by_heap; /* when the block was freed, not at an access */
@@ -39,6 +46,7 @@ struct diagnosis {
 	uint64_t block_size;	       /* 0 if it is no longer known */
 	struct trace allocated, freed; /* for a frame: loaded and evicted */
 	struct pool_frame frame;
+	struct candidate rival; /* less likely; its block is 0 if there is none */
 };
 
 const char *cause_name(uint32_t cause);

@@ -35,6 +35,26 @@ void elf_file_find_exports(Elf *elf, const char *const *names, size_t count, GEl
 				      symbols);
 }
 
+const char *elf_file_function_at(Elf *elf, GElf_Addr address)
+{
+	Elf_Scn *section = NULL;
+	GElf_Shdr header;
+	GElf_Sym symbol;
+
+	while ((section = elf_nextscn(elf, section))) {
+		Elf_Data *table = NULL;
+
+		if (gelf_getshdr(section, &header) &&
+		    (header.sh_type == SHT_DYNSYM || header.sh_type == SHT_SYMTAB))
+			table = elf_getdata(section, NULL);
+		for (int i = 0; gelf_getsym(table, i, &symbol); i++)
+			if (GELF_ST_TYPE(symbol.st_info) == STT_FUNC &&
+			    address - symbol.st_value < symbol.st_size)
+				return elf_strptr(elf, header.sh_link, symbol.st_name);
+	}
+	return NULL;
+}
+
 bool elf_file_segment(Elf *elf, uint32_t type, size_t index, GElf_Phdr *segment)
 {
 	for (int i = 0; gelf_getphdr(elf, i, segment); i++)

@@ -2,6 +2,7 @@
 /* Names a bug by its program, its cause and the top of its stack: nothing that varies by run. */
 #include <string.h>
 
+#include "cleanup.h"
 #include "fingerprint.h"
 #include "text.h"
 
@@ -18,22 +19,37 @@ static uint64_t hash_text(uint64_t hash, const char *text)
 	return hash;
 }
 
-/* The bug is in whoever passed the bad pointer to memcpy() and its kin. */
-static bool is_in_libc(sd_json_variant *frame)
+bool frame_is_wrapper(sd_json_variant *frame)
 {
-	const char *object = json_string(frame, "object");
+	static const char *const libraries[] = { "libc.so", "libstdc++.so", "libc++.so",
+						 "libjemalloc.so", "libmtectl" };
+	static const char *const functions[] = { "memchr", "memcmp",  "memcpy", "memmove",
+						 "memset", "strchr",  "strcmp", "strcpy",
+						 "strlen", "strncmp", "strncpy" };
+	const char *object = basename(json_string(frame, "object") ?: "");
 
-	return object && !strncmp(basename(object), "libc.so", strlen("libc.so"));
+	for (size_t i = 0; i < ARRAY_SIZE(libraries); i++)
+		if (!strncmp(object, libraries[i], strlen(libraries[i])))
+			return true;
+	for (size_t i = 0; i < ARRAY_SIZE(functions); i++)
+		if (!strcmp(json_string(frame, "symbol") ?: "", functions[i]))
+			return true;
+	return false;
 }
 
+/* Uses only what the binary itself says, so hosts agree whether they have debug files or not. */
 static uint64_t hash_frame(uint64_t hash, sd_json_variant *frame)
 {
-	char offset[32];
+	const char *symbol = json_string(frame, "symbol");
+	char text[512];
 
-	if (json_string(frame, "function"))
-		return hash_text(hash, json_string(frame, "function"));
-	snprintf(offset, sizeof(offset), "%" PRIi64, json_integer(frame, "offset"));
-	return hash_text(hash_text(hash, json_string(frame, "build_id")), offset);
+	/* Compilers add suffixes such as ".part.0", which differ between builds. */
+	if (symbol)
+		snprintf(text, sizeof(text), "%.*s", (int)strcspn(symbol, "."), symbol);
+	else
+		snprintf(text, sizeof(text), "%s+%" PRIi64, json_string(frame, "build_id") ?: "",
+			 json_integer(frame, "offset"));
+	return hash_text(hash, text);
 }
 
 struct fingerprint fingerprint_of(sd_json_variant *report)
@@ -47,7 +63,7 @@ struct fingerprint fingerprint_of(sd_json_variant *report)
 	for (size_t i = 0; i < sd_json_variant_elements(stack) && used < FRAMES; i++) {
 		sd_json_variant *frame = sd_json_variant_by_index(stack, i);
 
-		if (!is_in_libc(frame)) {
+		if (!frame_is_wrapper(frame) && !json_boolean(frame, "inlined")) {
 			hash = hash_frame(hash, frame);
 			used++;
 		}

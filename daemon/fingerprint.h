@@ -2,6 +2,7 @@
 #ifndef DAEMON_FINGERPRINT_H
 #define DAEMON_FINGERPRINT_H
 
+#include <stdbool.h>
 #include <systemd/sd-json.h>
 
 /* The version of the method, a dash, and twelve hexadecimal digits. */
@@ -10,5 +11,7 @@ struct fingerprint {
 };
 
 struct fingerprint fingerprint_of(sd_json_variant *report);
+/* The bug is in whoever passed the bad pointer to memcpy() and its kin. */
+bool frame_is_wrapper(sd_json_variant *frame);
 
 #endif

@@ -32,3 +32,13 @@ int host_check_module(struct failure *failure)
 			    "the kernel module is not loaded; run 'modprobe mtectl'");
 	return 0;
 }
+
+sd_id128_t host_identity(void)
+{
+	sd_id128_t identity = {};
+
+	sd_id128_get_machine_app_specific(
+		SD_ID128_MAKE(7e, 41, b2, 9c, 05, d8, 4a, 63, 91, 2f, c6, 3b, e0, 58, a7, 1d),
+		&identity);
+	return identity;
+}

@@ -3,9 +3,13 @@
 #ifndef DAEMON_HOST_H
 #define DAEMON_HOST_H
 
+#include <systemd/sd-id128.h>
+
 #include "failure.h"
 
 int host_check_mte(struct failure *failure);
 int host_check_module(struct failure *failure);
+/* Follows from the machine id, which it does not give away. Zero if there is none. */
+sd_id128_t host_identity(void);
 
 #endif

@@ -2,21 +2,20 @@
 #ifndef DAEMON_INTAKE_H
 #define DAEMON_INTAKE_H
 
-#include <systemd/sd-event.h>
-
+#include "capture.h"
 #include "module.h"
-#include "store.h"
+#include "recorder.h"
 
-/* Carries faults from the tracepoint to the store. */
+/* Carries faults from the kernel to the recorder. */
 struct intake;
 
-int intake_start(sd_event *event, struct module *module, struct store *store,
-		 struct intake **intake);
-/* Finishes the faults that are under way. */
+int intake_start(sd_event *event, struct module *module, struct capture *capture,
+		 struct recorder *recorder, struct intake **intake);
+/* Faults that are not stored by then stay in the kernel, for the next daemon. */
 void intake_stop(struct intake *intake);
-/* Faults that have happened and are not stored yet. */
-size_t intake_pending(struct intake *intake);
-/* Faults that will never be stored, since the module was loaded or the daemon started. */
+/* Brings the counts up to date, and returns how many faults still wait for their report. */
+size_t intake_settle(struct intake *intake);
+/* Faults since boot that will never be stored. */
 uint64_t intake_dropped(struct intake *intake);
 
 #endif

@@ -15,6 +15,8 @@
 	INPUT(until, INT, OPTIONAL), INPUT(pid, INT, OPTIONAL), \
 	INPUT(unit, STRING, OPTIONAL), INPUT(bug, STRING, OPTIONAL)
 
+#define LAST_OUTPUT NOTE("The highest id in the store"), OUTPUT(last, INT, 0)
+
 #define BACKLOG_OUTPUTS \
 	NOTE("Faults that have happened and are not stored yet"), OUTPUT(pending, INT, 0), \
 	NOTE("Faults that will never be stored"), OUTPUT(dropped, INT, 0)
@@ -62,15 +64,33 @@ static SD_VARLINK_DEFINE_METHOD(ListFaults,
 	INPUT(id, INT, OPTIONAL),
 	NOTE("The last id of the previous page"),
 	INPUT(after, INT, OPTIONAL),
+	NOTE("With a bug: only its earliest fault"),
+	INPUT(first, BOOL, OPTIONAL),
 	NOTE("One page, in order of id, each as from 'mtectl faults --json'"),
 	OUTPUT(faults, OBJECT, ARRAY),
+	LAST_OUTPUT,
 	BACKLOG_OUTPUTS);
 
 static SD_VARLINK_DEFINE_METHOD(ListBugs,
 	QUERY_INPUTS,
 	NOTE("Each as from 'mtectl bugs --json'"),
 	OUTPUT(bugs, OBJECT, ARRAY),
+	LAST_OUTPUT,
 	BACKLOG_OUTPUTS);
+
+static SD_VARLINK_DEFINE_METHOD(DescribeBug,
+	QUERY_INPUTS,
+	NOTE("The ten hosts and the ten builds with the most faults"),
+	OUTPUT(hosts, OBJECT, ARRAY),
+	OUTPUT(builds, OBJECT, ARRAY),
+	NOTE("Counts in 60 steps from since to until"),
+	OUTPUT(timeline, OBJECT, ARRAY),
+	LAST_OUTPUT,
+	BACKLOG_OUTPUTS);
+
+static SD_VARLINK_DEFINE_METHOD(Wait,
+	NOTE("From the previous reply to ListFaults"),
+	INPUT(last, INT, 0));
 
 static SD_VARLINK_DEFINE_METHOD(Describe,
 	OUTPUT(version, STRING, 0),
@@ -94,6 +114,9 @@ SD_VARLINK_DEFINE_INTERFACE(io_mtectl, INTERFACE,
 	&vl_method_ListProcesses,
 	&vl_method_ListFaults,
 	&vl_method_ListBugs,
+	&vl_method_DescribeBug,
+	SD_VARLINK_SYMBOL_COMMENT("Returns once the store has a newer fault."),
+	&vl_method_Wait,
 	&vl_method_Describe,
 	&vl_error_NoSuchProcess,
 	&vl_error_HostUnable,

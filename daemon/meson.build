@@ -17,8 +17,11 @@ daemon_settings = declare_dependency(
   dependencies: [libsystemd, libelf])
 
 # What the command needs too. It builds on any architecture.
-shared = declare_dependency(dependencies: daemon_settings, link_with: static_library('shared',
-  'elf_file.c', 'host.c', 'setting.c', 'text.c', 'timestamp.c', dependencies: daemon_settings))
+shared_libraries = [daemon_settings, dependency('libdw'), dependency('sqlite3'),
+                    cc.find_library('iberty')]
+shared = declare_dependency(dependencies: shared_libraries, link_with: static_library('shared',
+  'elf_file.c', 'fault_text.c', 'fingerprint.c', 'host.c', 'setting.c', 'source_lines.c', 'store.c',
+  'store_query.c', 'store_sql.c', 'text.c', 'timestamp.c', dependencies: shared_libraries))
 
 executable('mtectl',
   'cli/client.c', 'cli/doctor.c', 'cli/faults.c', 'cli/listing.c', 'cli/mtectl.c',
@@ -32,15 +35,14 @@ endif
 syscall_names = custom_target(output: 'syscall_names.h', capture: true,
   command: [find_program('list-syscalls'), cc.cmd_array()])
 
-daemon_libraries = [shared, dependency('libbpf', version: '>= 1.5'), dependency('libnl-genl-3.0'),
-                    dependency('libdw'), dependency('sqlite3'), cc.find_library('iberty')]
+daemon_libraries = [shared, dependency('libbpf', version: '>= 1.5'), dependency('libnl-genl-3.0')]
 
 daemon = declare_dependency(dependencies: daemon_libraries, link_with: static_library('daemon',
-  'attach.c', 'cpu.c', 'daemon.c', 'diagnose.c', 'fingerprint.c', 'heap_image.c', 'intake.c',
-  'diagnose_pool.c',
-  'interface.c', 'maps.c', 'module.c', 'process.c', 'protect.c', 'record_names.c', 'remote_heap.c',
-  'report.c', 'sandbox.c', 'seccomp.c', 'service.c', 'status.c', 'store.c', 'survey.c', 'symbols.c',
-  'syscall_name.c', 'target.c', 'veneer.c', 'worker.c', bpf_skeletons, syscall_names,
+  'attach.c', 'capture.c', 'cpu.c', 'daemon.c', 'diagnose.c', 'diagnose_pool.c', 'heap_image.c', 'intake.c',
+  'interface.c', 'journal.c', 'maps.c', 'module.c', 'process.c', 'protect.c', 'record_names.c',
+  'recorder.c', 'remote_heap.c', 'repeats.c', 'report.c', 'retention.c', 'sandbox.c', 'seccomp.c',
+  'service.c', 'status.c', 'store_sites.c', 'survey.c', 'symbols.c', 'syscall_name.c', 'target.c',
+  'veneer.c', 'waiters.c', 'worker.c', bpf_skeletons, syscall_names,
   dependencies: daemon_libraries))
 
 executable('mtectld', 'mtectld.c', dependencies: daemon, install: true,

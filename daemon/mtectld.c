@@ -26,9 +26,7 @@ static int serve(struct failure *failure)
 	if (mkdir(STATE_DIRECTORY, 0700) && errno != EEXIST)
 		return fail(failure, -errno, "cannot make %s: %m; run mtectld as root",
 			    STATE_DIRECTORY);
-	err = store_open(STATE_DIRECTORY "/faults.db", &daemon.store, failure);
-	if (err)
-		return err;
+	daemon_open(&daemon);
 	err = service_start(&daemon, &server);
 	if (err)
 		return fail(failure, err, "cannot open the control socket: %m");

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdbool.h>
@@ -9,8 +8,6 @@
 
 #include "cleanup.h"
 #include "process.h"
-
-DEFINE_CLEANUP(DIR *, closedir)
 
 static int open_proc(const char *id)
 {
@@ -70,6 +67,34 @@ int process_open(pid_t pid, struct process *process, struct failure *failure)
 	*process = opened;
 	opened = PROCESS_NONE;
 	return 0;
+}
+
+int process_reopen(pid_t pid, uint64_t inode, struct process *process)
+{
+	struct failure ignored;
+	int err = process_open(pid, process, &ignored);
+
+	if (err || process->inode == inode)
+		return err;
+	process_close(process);
+	return -ESRCH;
+}
+
+int process_for_each(int (*visit)(const struct process *process, void *data), void *data)
+{
+	__cleanup(closedirp) DIR *proc = opendir("/proc");
+	int err = proc ? 0 : -errno;
+	struct dirent *entry;
+
+	while (proc && err >= 0 && (entry = readdir(proc))) {
+		__cleanup(process_close) struct process process = PROCESS_NONE;
+		pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+		struct failure ignored;
+
+		if (pid > 0 && !process_open(pid, &process, &ignored) && has_memory(process.dir))
+			err = visit(&process, data);
+	}
+	return err < 0 ? err : 0;
 }
 
 void process_close(struct process *process)

@@ -18,7 +18,11 @@ struct process {
 #define PROCESS_NONE ((struct process){ .pidfd = -1, .dir = -1 })
 
 int process_open(pid_t pid, struct process *process, struct failure *failure);
+/* -ESRCH unless @pid is still the process whose pidfd had @inode. */
+int process_reopen(pid_t pid, uint64_t inode, struct process *process);
 void process_close(struct process *process);
+/* Leaves out kernel threads and zombies, and stops at a negative result. */
+int process_for_each(int (*visit)(const struct process *process, void *data), void *data);
 
 FILE *process_fopen(const struct process *process, const char *name);
 /* The caller frees these. NULL if the process has gone. */

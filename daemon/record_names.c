@@ -1,24 +1,59 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include <stdlib.h>
 #include <string.h>
 
+#include "cleanup.h"
 #include "record_names.h"
 
-char *record_exe(const struct fault_record *record)
+static char *join(const char *names, size_t size)
 {
-	const struct record_names *names = &record->exe;
-	char *path = calloc(1, names->size + 1);
+	char *path = calloc(1, size + 1);
 
 	/* Each name's NUL becomes the slash before it. */
-	for (size_t done = 0; path && done < names->size;) {
-		size_t length = strlen(names->text + done);
-		char *place = path + names->size - done - length;
+	for (size_t done = 0; path && done < size;) {
+		size_t length = strlen(names + done);
+		char *place = path + size - done - length;
 
-		memcpy(place, names->text + done, length);
+		memcpy(place, names + done, length);
 		place[-1] = '/';
 		done += length + 1;
 	}
 	return path;
+}
+
+char *record_exe(const struct fault_record *record)
+{
+	return join(record->exe.text, record->exe.size);
+}
+
+static int compare_starts(const void *a, const void *b)
+{
+	return ((const struct mapping *)a)->start < ((const struct mapping *)b)->start ? -1 : 1;
+}
+
+void record_target(const struct fault_record *record, struct target *target)
+{
+	struct mapping *items = calloc(RECORD_MAPPINGS, sizeof(*items));
+	size_t count = record->mapping_count;
+
+	target->maps.items = items;
+	target->objects = calloc(RECORD_MAPPINGS, sizeof(*target->objects));
+	if (!items || !target->objects)
+		return;
+	for (size_t i = 0; i < count; i++) {
+		const struct record_mapping *from = &record->mappings[i];
+
+		items[i] = (struct mapping){
+			.start = from->start,
+			.end = from->end,
+			.offset = from->page_offset * sysconf(_SC_PAGESIZE),
+			.inode = from->inode,
+			.name = join(record->paths.text + from->names_start,
+				     from->names_end - from->names_start),
+		};
+		target->objects[i] = (struct object){ &items[i], -1 };
+	}
+	qsort(items, count, sizeof(*items), compare_starts);
+	target->maps.count = target->object_count = count;
 }
 
 /* As for sd_pid_get_unit(): the first cgroup below the slices. */

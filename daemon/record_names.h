@@ -3,10 +3,13 @@
 #define DAEMON_RECORD_NAMES_H
 
 #include "records.h"
+#include "target.h"
 
 /* As the process saw it. The caller frees it. */
 char *record_exe(const struct fault_record *record);
 /* Points into @record. NULL if the process is in no unit. */
 const char *record_unit(const struct fault_record *record);
+/* The code on the stack, for a process that could not be examined. No file is opened. */
+void record_target(const struct fault_record *record, struct target *target);
 
 #endif

@@ -2,10 +2,13 @@
 /* The JSON form of a fault, which is what gets stored and served. */
 #include <inttypes.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/utsname.h>
 
 #include "cleanup.h"
-#include "fingerprint.h"
+#include "fault_text.h"
+#include "hash.h"
+#include "host.h"
 #include "record_names.h"
 #include "report.h"
 #include "setting.h"
@@ -21,86 +24,117 @@ static bool is_in_heap(const struct target *target, uint64_t address)
 	return mapping && is_heap_library(mapping->name);
 }
 
-static int append_return(struct symbols *symbols, const struct target *target, struct place place,
+static int append_return(struct symbols *symbols, const struct target *target, uint64_t address,
 			 sd_json_variant **frames)
 {
-	place.is_return_address = true;
-	if (!place.address || is_in_heap(target, place.address))
+	if (!address || is_in_heap(target, address))
 		return 0;
-	return symbols_append(symbols, place, frames);
-}
-
-static struct place recorded_place(const struct fault_record *record, size_t index)
-{
-	struct place place = { .address = record->frames[index] };
-
-	if (record->places[index].status == BPF_STACK_BUILD_ID_VALID) {
-		place.has_build_id = true;
-		place.offset = record->places[index].offset;
-		memcpy(place.build_id, record->places[index].build_id, sizeof(place.build_id));
-	}
-	return place;
+	return symbols_append(symbols, address, true, frames);
 }
 
 static int faulting_stack(struct symbols *symbols, const struct target *target,
 			  const struct fault_record *record, sd_json_variant **frames)
 {
-	struct place pc = recorded_place(record, 0);
-	int err = 0;
+	int err = sd_json_variant_new_array(frames, NULL, 0);
 
-	pc.address = record->fault.pc;
-	if (!is_in_heap(target, pc.address))
-		err = symbols_append(symbols, pc, frames);
-	if (err >= 0 && symbols_is_frameless(symbols, pc))
-		err = append_return(symbols, target, (struct place){ .address = record->fault.lr },
-				    frames);
+	if (err >= 0 && !is_in_heap(target, record->fault.pc))
+		err = symbols_append(symbols, record->fault.pc, false, frames);
+	if (err >= 0 && symbols_is_frameless(symbols, record->fault.pc))
+		err = append_return(symbols, target, record->fault.lr, frames);
+	/* Without frame pointers the chain leads into data, which must not be recorded. */
 	for (size_t i = 1; i < record->depth && i < RECORD_FRAMES && err >= 0; i++)
-		err = append_return(symbols, target, recorded_place(record, i), frames);
+		if (target_object_at(target, record->frames[i]) ||
+		    record->places[i].status == BPF_STACK_BUILD_ID_VALID)
+			err = append_return(symbols, target, record->frames[i], frames);
 	return err;
 }
 
-static int heap_stack(struct symbols *symbols, const struct target *target,
-		      const struct trace *trace, sd_json_variant **frames)
+static int add_trace(struct symbols *symbols, const struct target *target, const char *name,
+		     const struct trace *trace, sd_json_variant **stacks)
 {
-	int err = 0;
+	__autojson sd_json_variant *frames = NULL;
+	int err = sd_json_variant_new_array(&frames, NULL, 0);
 
 	for (size_t i = 0; i < STACK_DEPTH && err >= 0; i++)
 		if (target_object_at(target, trace->frames[i]))
-			err = append_return(symbols, target,
-					    (struct place){ .address = trace->frames[i] }, frames);
-	return err;
+			err = append_return(symbols, target, trace->frames[i], &frames);
+	return err < 0 ? err : sd_json_variant_set_field(stacks, name, frames);
 }
 
-static int build_stacks(const struct target *target, const char *exe,
-			const struct evidence *evidence, sd_json_variant **stacks)
+static int build_stacks(const struct target *target, const struct evidence *evidence,
+			sd_json_variant **stacks)
 {
-	__autojson sd_json_variant *faulted = NULL, *allocated = NULL, *freed = NULL;
-	__autofree struct symbols *symbols = symbols_new(target, exe);
+	__autofree struct symbols *symbols = symbols_new(target, &evidence->record);
+	const struct diagnosis *diagnosis = &evidence->diagnosis;
+	__autojson sd_json_variant *faulted = NULL, *rival = NULL;
 
 	if (!symbols || faulting_stack(symbols, target, &evidence->record, &faulted) < 0 ||
-	    heap_stack(symbols, target, &evidence->diagnosis.allocated, &allocated) < 0 ||
-	    heap_stack(symbols, target, &evidence->diagnosis.freed, &freed) < 0)
+	    add_trace(symbols, target, "alloc_stack", &diagnosis->rival.allocated, &rival) < 0 ||
+	    add_trace(symbols, target, "free_stack", &diagnosis->rival.freed, &rival) < 0 ||
+	    add_trace(symbols, target, "alloc_stack", &diagnosis->allocated, stacks) < 0 ||
+	    add_trace(symbols, target, "free_stack", &diagnosis->freed, stacks) < 0)
 		return -ENOMEM;
-	return sd_json_buildo(stacks, SD_JSON_BUILD_PAIR_VARIANT("stack", faulted),
-			      SD_JSON_BUILD_PAIR_VARIANT("alloc_stack", allocated),
-			      SD_JSON_BUILD_PAIR_VARIANT("free_stack", freed));
+	return sd_json_variant_merge_objectbo(stacks, SD_JSON_BUILD_PAIR_VARIANT("stack", faulted),
+					      SD_JSON_BUILD_PAIR_VARIANT("rival", rival));
 }
 
-void report_symbolise(const struct target *target, const void *input, void *text)
+void report_symbolise(const struct target *target, const void *evidence, void *text)
 {
-	const struct evidence *evidence = input;
-	__autofree char *exe = record_exe(&evidence->record), *formatted = NULL;
 	__autojson sd_json_variant *stacks = NULL;
+	__autofree char *formatted = NULL;
 
-	if (build_stacks(target, exe, evidence, &stacks) >= 0 &&
+	if (build_stacks(target, evidence, &stacks) >= 0 &&
 	    sd_json_variant_format(stacks, 0, &formatted) >= 0)
 		strlcpy(text, formatted, REPORT_STACKS_MAX);
 }
 
-/* With no target and no executable, no file is read. */
+/* With no target, no file is read. */
 int report_bare_stacks(const struct evidence *evidence, sd_json_variant **stacks)
 {
-	return build_stacks(&TARGET_NONE, NULL, evidence, stacks);
+	return build_stacks(&TARGET_NONE, evidence, stacks);
+}
+
+static uint64_t hash_code(uint64_t hash, const struct target *target, const uint64_t *addresses,
+			  size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		const struct object *object = target_object_at(target, addresses[i]);
+		uint64_t place[5] = {};
+		struct stat status;
+
+		if (object) {
+			place[0] = addresses[i] - object->code->start + object->code->offset;
+			place[1] = object->code->inode;
+			place[2] = object->code->device;
+			hash = hash_string(hash, object->code->name);
+		}
+		if (object && !fstat(object->fd, &status)) {
+			place[3] = status.st_ctim.tv_sec;
+			place[4] = status.st_ctim.tv_nsec;
+		}
+		hash = hash_bytes(hash, place, sizeof(place));
+	}
+	return hash;
+}
+
+/* The owner is part of it, because a worker that one user has subverted could write anything. */
+uint64_t report_stacks_key(const struct target *target, const struct evidence *evidence)
+{
+	const struct diagnosis *diagnosis = &evidence->diagnosis;
+	const struct trace *traces[] = { &diagnosis->allocated, &diagnosis->freed,
+					 &diagnosis->rival.allocated, &diagnosis->rival.freed };
+	const struct fault_record *record = &evidence->record;
+	uint64_t hash =
+		hash_code(record->fault.owner + 1ULL, target, &(uint64_t){ record->fault.lr }, 1);
+
+	for (size_t i = 0; i < record->depth && i < RECORD_FRAMES; i++) {
+		hash = hash_code(hash, target, &(uint64_t){ record->frames[i] }, 1);
+		if (record->places[i].status == BPF_STACK_BUILD_ID_VALID)
+			hash = hash_bytes(hash, &record->places[i], sizeof(record->places[i]));
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(traces); i++)
+		hash = hash_code(hash, target, traces[i]->frames, STACK_DEPTH);
+	return hash;
 }
 
 static const char *access_name(const struct evidence *evidence)
@@ -167,18 +201,59 @@ static int copy_stack(sd_json_variant **result, const char *name, void *stacks)
 	return 0;
 }
 
+static int add_rival(const struct diagnosis *diagnosis, sd_json_variant *stacks,
+		     sd_json_variant **report)
+{
+	const struct candidate *rival = &diagnosis->rival;
+
+	if (!rival->block)
+		return 0;
+	return sd_json_variant_merge_objectbo(
+		report,
+		SD_JSON_BUILD_PAIR_ARRAY(
+			"candidates",
+			SD_JSON_BUILD_OBJECT(
+				SD_JSON_BUILD_PAIR_STRING("cause", cause_name(rival->cause)),
+				SD_JSON_BUILD_PAIR_INTEGER(
+					"block_offset",
+					(int64_t)(diagnosis->address - rival->block)),
+				SD_JSON_BUILD_PAIR_UNSIGNED("block_size", rival->block_size),
+				SD_JSON_BUILD_PAIR_CALLBACK("alloc_stack", copy_stack, stacks),
+				SD_JSON_BUILD_PAIR_CALLBACK("free_stack", copy_stack, stacks))));
+}
+
+/* The build that the bug is in. */
+static const char *build_of(sd_json_variant *stacks)
+{
+	sd_json_variant *stack = sd_json_variant_by_key(stacks, "stack");
+
+	for (size_t i = 0; i < sd_json_variant_elements(stack); i++)
+		if (!frame_is_wrapper(sd_json_variant_by_index(stack, i)))
+			return json_string(sd_json_variant_by_index(stack, i), "build_id");
+	return NULL;
+}
+
 int report_build(const struct evidence *evidence, sd_json_variant *stacks, sd_json_variant **report)
 {
 	const struct fault_record *record = &evidence->record;
 	__autofree char *exe = record_exe(record);
 	__autojson sd_json_variant *built = NULL;
 	struct utsname host;
+	sd_id128_t machine = host_identity();
+	char uid[48];
 	int err;
 
 	uname(&host);
+	snprintf(uid, sizeof(uid), "%016" PRIx64 "-%" PRIx64, evidence->epoch,
+		 (uint64_t)record->id);
 	err = sd_json_buildo(
-		&built, SD_JSON_BUILD_PAIR_STRING("time", timestamp_format(evidence->time).text),
-		JSON_PAIR_TEXT("host", host.nodename),
+		&built, SD_JSON_BUILD_PAIR_INTEGER("format", FAULT_FORMAT),
+		SD_JSON_BUILD_PAIR_STRING("uid", uid), SD_JSON_BUILD_PAIR_INTEGER("count", 1),
+		SD_JSON_BUILD_PAIR_STRING("time", timestamp_format(evidence->time).text),
+		JSON_PAIR_TEXT("host", host.nodename), SD_JSON_BUILD_PAIR_ID128("machine", machine),
+		JSON_PAIR_TEXT("kernel", host.release),
+		JSON_PAIR_TEXT("build_id", build_of(stacks)),
+		SD_JSON_BUILD_PAIR_BOOLEAN("follow_up", !!*evidence->follows.text),
 		SD_JSON_BUILD_PAIR_INTEGER("pid", record->pid),
 		SD_JSON_BUILD_PAIR_INTEGER("tid", record->tid),
 		JSON_PAIR_TEXT("name", record->name), JSON_PAIR_TEXT("thread", record->thread_name),
@@ -195,7 +270,13 @@ int report_build(const struct evidence *evidence, sd_json_variant *stacks, sd_js
 	if (err >= 0)
 		err = add_pool_frame(evidence->diagnosis.frame, &built);
 	if (err >= 0)
-		err = sd_json_variant_set_field_string(&built, "bug", fingerprint_of(built).text);
+		err = add_rival(&evidence->diagnosis, sd_json_variant_by_key(stacks, "rival"),
+				&built);
+	if (err >= 0)
+		err = sd_json_variant_set_field_string(&built, "bug",
+						       *evidence->follows.text ?
+							       evidence->follows.text :
+							       fingerprint_of(built).text);
 	if (err < 0)
 		return err;
 	*report = TAKE(built);

@@ -5,6 +5,7 @@
 #include <systemd/sd-json.h>
 
 #include "diagnose.h"
+#include "fingerprint.h"
 #include "records.h"
 
 #define REPORT_STACKS_MAX (1 << 20)
@@ -14,12 +15,16 @@ struct evidence {
 	struct fault_record record;
 	struct diagnosis diagnosis;
 	int64_t time;
+	uint64_t epoch;
+	struct fingerprint follows; /* the bug whose signal was being handled, if any */
 };
 
 /* A worker_fn: takes the evidence, and leaves the stacks as JSON text. */
 void report_symbolise(const struct target *target, const void *evidence, void *text);
 /* The stacks with build ids and offsets only, for when the worker has failed. */
 int report_bare_stacks(const struct evidence *evidence, sd_json_variant **stacks);
+/* The same for faults that would be symbolised alike. */
+uint64_t report_stacks_key(const struct target *target, const struct evidence *evidence);
 int report_build(const struct evidence *evidence, sd_json_variant *stacks,
 		 sd_json_variant **report);
 

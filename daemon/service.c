@@ -7,16 +7,17 @@
 #include "protect.h"
 #include "service.h"
 #include "status.h"
+#include "store_query.h"
 #include "text.h"
 
 #define PARAMETER(name, type, parser, structure, member, flags) \
 	{ name, type, sd_json_dispatch_##parser, offsetof(structure, member), flags }
 #define ANY_NUMBER _SD_JSON_VARIANT_TYPE_INVALID
 
-#define BACKLOG_PAIRS(daemon)                                                                 \
-	SD_JSON_BUILD_PAIR_UNSIGNED("pending",                                                \
-				    (daemon)->intake ? intake_pending((daemon)->intake) : 0), \
-		SD_JSON_BUILD_PAIR_UNSIGNED(                                                  \
+#define BACKLOG_PAIRS(daemon)                                                                \
+	SD_JSON_BUILD_PAIR_UNSIGNED("pending",                                               \
+				    (daemon)->intake ? intake_settle((daemon)->intake) : 0), \
+		SD_JSON_BUILD_PAIR_UNSIGNED(                                                 \
 			"dropped", (daemon)->intake ? intake_dropped((daemon)->intake) : 0)
 
 struct change {
@@ -164,45 +165,65 @@ static int method_list_processes(sd_varlink *link, sd_json_variant *parameters,
 		       sd_varlink_replybo(link, SD_JSON_BUILD_PAIR_VARIANT("processes", list));
 }
 
+/* Serves ListFaults, ListBugs and DescribeBug. */
 static int query_store(sd_varlink *link, sd_json_variant *parameters, struct daemon *daemon,
-		       const char *name, __typeof__(store_faults) *select)
+		       const char *method)
 {
-	static const sd_json_dispatch_field table[] = {
-		PARAMETER("id", ANY_NUMBER, int64, struct query, id, 0),
-		PARAMETER("after", ANY_NUMBER, int64, struct query, after, 0),
-		PARAMETER("since", ANY_NUMBER, int64, struct query, since, 0),
-		PARAMETER("until", ANY_NUMBER, int64, struct query, until, 0),
-		PARAMETER("pid", ANY_NUMBER, int64, struct query, pid, 0),
-		PARAMETER("unit", SD_JSON_VARIANT_STRING, const_string, struct query, unit,
-			  SD_JSON_NULLABLE),
-		PARAMETER("bug", SD_JSON_VARIANT_STRING, const_string, struct query, bug,
-			  SD_JSON_NULLABLE),
-		{},
-	};
 	struct query query = { .viewer = caller_of(link) };
-	__autojson sd_json_variant *items = NULL;
+	__autojson sd_json_variant *reply = NULL, *backlog = NULL;
 	struct failure failure;
-	int err = sd_varlink_dispatch(link, parameters, table, &query);
+	struct store *store;
+	int err = sd_varlink_dispatch(link, parameters, query_fields, &query);
 
 	if (err)
 		return err;
-	err = select(daemon->store, &query, &items, &failure);
+	if (sd_json_buildo(&backlog, BACKLOG_PAIRS(daemon)) < 0)
+		return -ENOMEM;
+	err = recorder_store(&daemon->recorder, &store, &failure);
+	if (!err)
+		err = recorder_check(&daemon->recorder,
+				     store_answer(store, method, &query, &reply, &failure),
+				     &failure);
 	if (err)
 		return reply_failure(link, err, &failure);
-	return sd_varlink_replybo(link, SD_JSON_BUILD_PAIR_VARIANT(name, items),
-				  BACKLOG_PAIRS(daemon));
+	return sd_json_variant_merge_object(&reply, backlog) < 0 ? -ENOMEM :
+								   sd_varlink_reply(link, reply);
 }
 
 static int method_list_faults(sd_varlink *link, sd_json_variant *parameters,
 			      sd_varlink_method_flags_t flags, void *daemon)
 {
-	return query_store(link, parameters, daemon, "faults", store_faults);
+	return query_store(link, parameters, daemon, "ListFaults");
 }
 
 static int method_list_bugs(sd_varlink *link, sd_json_variant *parameters,
 			    sd_varlink_method_flags_t flags, void *daemon)
 {
-	return query_store(link, parameters, daemon, "bugs", store_bugs);
+	return query_store(link, parameters, daemon, "ListBugs");
+}
+
+static int method_describe_bug(sd_varlink *link, sd_json_variant *parameters,
+			       sd_varlink_method_flags_t flags, void *daemon)
+{
+	return query_store(link, parameters, daemon, "DescribeBug");
+}
+
+static int method_wait(sd_varlink *link, sd_json_variant *parameters,
+		       sd_varlink_method_flags_t flags, void *data)
+{
+	struct daemon *daemon = data;
+	struct store *store = daemon->recorder.store;
+
+	if (flags & SD_VARLINK_METHOD_ONEWAY)
+		return 0;
+	if (store && store_last_id(store) != json_integer(parameters, "last"))
+		return sd_varlink_reply(link, NULL);
+	return waiters_add(&daemon->waiters, link);
+}
+
+static void on_disconnect(sd_varlink_server *server, sd_varlink *link, void *daemon)
+{
+	waiters_remove(&((struct daemon *)daemon)->waiters, link);
 }
 
 static int method_describe(sd_varlink *link, sd_json_variant *parameters,
@@ -253,7 +274,11 @@ int service_start(struct daemon *daemon, sd_varlink_server **server)
 			started, INTERFACE ".Enable", method_enable, INTERFACE ".Disable",
 			method_disable, INTERFACE ".ListProcesses", method_list_processes,
 			INTERFACE ".ListFaults", method_list_faults, INTERFACE ".ListBugs",
-			method_list_bugs, INTERFACE ".Describe", method_describe);
+			method_list_bugs, INTERFACE ".Describe", method_describe,
+			INTERFACE ".DescribeBug", method_describe_bug, INTERFACE ".Wait",
+			method_wait);
+	if (err >= 0)
+		err = sd_varlink_server_bind_disconnect(started, on_disconnect);
 	if (err >= 0)
 		err = listen_on_socket(started);
 	if (err >= 0)

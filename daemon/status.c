@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include <dirent.h>
 #include <systemd/sd-login.h>
 
 #include "cleanup.h"
@@ -8,8 +7,6 @@
 #include "protect.h"
 #include "status.h"
 #include "text.h"
-
-DEFINE_CLEANUP(DIR *, closedir)
 
 static const char *const heap_names[] = {
 	[HEAP_KIND_NONE] = "none",
@@ -54,39 +51,38 @@ int status_describe(struct module *module, const struct process *process, bool m
 	return err < 0 ? fail(failure, err, "cannot describe process %d: %m", process->pid) : 0;
 }
 
-/* Processes that exit meanwhile, and kernel threads, are left out. */
-static int list_one(struct module *module, pid_t pid, uid_t viewer, sd_json_variant **list)
+struct listing {
+	struct module *module;
+	uid_t viewer;
+	sd_json_variant **list;
+};
+
+/* Processes that exit meanwhile are left out. */
+static int list_one(const struct process *process, void *data)
 {
-	__cleanup(process_close) struct process process = PROCESS_NONE;
 	__autojson sd_json_variant *status = NULL;
+	const struct listing *listing = data;
 	struct mtectl_state state;
 	struct failure ignored;
 
-	if (process_open(pid, &process, &ignored) ||
-	    (viewer && process_owner(&process) != viewer) ||
-	    module_get(module, &process, &state, &ignored))
+	if ((listing->viewer && process_owner(process) != listing->viewer) ||
+	    module_get(listing->module, process, &state, &ignored))
 		return 0;
 	if (state.mode == MTECTL_CHECK_OFF &&
 	    !(state.flags & (MTECTL_STATE_TAGGED_ADDR | MTECTL_STATE_MIXED)))
 		return 0;
-	if (status_describe(module, &process, true, &status, &ignored))
+	if (status_describe(listing->module, process, true, &status, &ignored))
 		return 0;
-	return sd_json_variant_append_array(list, status);
+	return sd_json_variant_append_array(listing->list, status);
 }
 
 int status_list(struct module *module, uid_t viewer, sd_json_variant **list)
 {
-	__cleanup(closedirp) DIR *proc = opendir("/proc");
 	__autojson sd_json_variant *found = NULL;
-	int err = proc ? sd_json_variant_new_array(&found, NULL, 0) : -errno;
-	struct dirent *entry;
+	int err = sd_json_variant_new_array(&found, NULL, 0);
 
-	while (proc && err >= 0 && (entry = readdir(proc))) {
-		pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
-
-		if (pid > 0)
-			err = list_one(module, pid, viewer, &found);
-	}
+	if (err >= 0)
+		err = process_for_each(list_one, &(struct listing){ module, viewer, &found });
 	if (err < 0)
 		return err;
 	*list = TAKE(found);

@@ -1,216 +1,216 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include <sqlite3.h>
+#include <string.h>
 
-#include "cleanup.h"
-#include "store.h"
+#include "fault_text.h"
+#include "hash.h"
+#include "store_sql.h"
 #include "text.h"
-#include "timestamp.h"
 
 #define APPLICATION_ID 0x4d544543 /* "MTEC" */
-#define KEPT_FAULTS 100000
-#define PRUNE_INTERVAL 1000
 
-#define STRING(value) #value
-#define NUMBER(value) STRING(value)
-/* The parameters are those of bind_query(). */
-#define MATCHES                                                                        \
-	"id > ?2 AND (?1 = 0 OR id = ?1) AND time >= ?3 AND (?4 = 0 OR time <= ?4) "   \
-	"AND (?5 = 0 OR pid = ?5) AND (?6 IS NULL OR unit IN (?6, ?6 || '.service')) " \
-	"AND (?7 IS NULL OR bug = ?7) AND (?8 = 0 OR owner = ?8)"
+/* clang-format off */
+static const char schema[] =
+	"PRAGMA auto_vacuum = INCREMENTAL;"
+	"BEGIN;"
+	"CREATE TABLE faults (id INTEGER PRIMARY KEY AUTOINCREMENT, uid TEXT NOT NULL,"
+	" source INTEGER NOT NULL, time INTEGER NOT NULL, count INTEGER NOT NULL,"
+	" owner INTEGER NOT NULL, pid INTEGER NOT NULL, host TEXT NOT NULL, unit TEXT, build_id TEXT,"
+	" bug TEXT NOT NULL, stacks INTEGER NOT NULL, head TEXT NOT NULL, UNIQUE (uid, source, time));"
+	"CREATE INDEX faults_by_bug ON faults (bug);"
+	"CREATE TABLE stacks (id INTEGER PRIMARY KEY, hash INTEGER NOT NULL, text TEXT NOT NULL);"
+	"CREATE INDEX stacks_by_hash ON stacks (hash);"
+	"CREATE TABLE bugs (bug TEXT PRIMARY KEY, exe TEXT, cause TEXT NOT NULL,"
+	" count INTEGER NOT NULL, hosts INTEGER NOT NULL, first_seen INTEGER NOT NULL,"
+	" last_seen INTEGER NOT NULL, first_fault INTEGER NOT NULL) WITHOUT ROWID;"
+	"CREATE TABLE bug_hosts (bug TEXT, source INTEGER, PRIMARY KEY (bug, source)) WITHOUT ROWID;"
+	"CREATE TABLE bug_units (bug TEXT, unit TEXT, count INTEGER NOT NULL, UNIQUE (bug, unit));"
+	"CREATE TABLE sites (site INTEGER PRIMARY KEY, epoch INTEGER NOT NULL,"
+	" counted INTEGER NOT NULL, owner INTEGER NOT NULL, report TEXT NOT NULL);"
+	"PRAGMA application_id = " STRINGIFY(APPLICATION_ID) ";"
+	"PRAGMA user_version = " STRINGIFY(STORE_VERSION) ";"
+	"COMMIT";
+/* clang-format on */
 
-DEFINE_CLEANUP(sqlite3_stmt *, sqlite3_finalize)
-DEFINE_CLEANUP(struct store *, store_close)
-
-struct store {
-	sqlite3 *db;
+static const char *const settings[] = {
+	[STORE_READ] = "PRAGMA cache_size = -65536",
+	[STORE_IMPORT] = "PRAGMA cache_size = -262144",
+	[STORE_DAEMON] = "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
+			 "PRAGMA journal_size_limit = 1048576; PRAGMA wal_autocheckpoint = 256",
 };
 
-static const char schema[] =
-	"BEGIN;"
-	"CREATE TABLE faults (id INTEGER PRIMARY KEY AUTOINCREMENT, time INTEGER NOT NULL,"
-	" owner INTEGER NOT NULL, pid INTEGER NOT NULL, host TEXT, unit TEXT, exe TEXT,"
-	" bug TEXT NOT NULL, cause TEXT NOT NULL, report TEXT NOT NULL);"
-	"CREATE INDEX faults_by_bug ON faults (bug);"
-	"PRAGMA application_id = " NUMBER(APPLICATION_ID) ";"
-							  "PRAGMA user_version = " NUMBER(
-								  STORE_VERSION) ";"
-										 "COMMIT";
-
-static const char prune[] = "DELETE FROM faults WHERE id <= last_insert_rowid() - " NUMBER(
-	KEPT_FAULTS) " AND id NOT IN (SELECT min(id) FROM faults GROUP BY bug)";
-
-static int failed(struct store *store, struct failure *failure)
+static int check_format(struct store *store, enum store_use use, struct failure *failure)
 {
-	return fail(failure, -EIO, "the fault store %s: %s", sqlite3_db_filename(store->db, "main"),
-		    sqlite3_errmsg(store->db));
-}
+	int64_t tables = sql_run(store, "SELECT count(*) FROM sqlite_schema", SQL_NO_VALUES);
+	int64_t id, version;
 
-static sqlite3_stmt *prepare(struct store *store, const char *sql)
-{
-	sqlite3_stmt *statement = NULL;
-
-	sqlite3_prepare_v2(store->db, sql, -1, &statement, NULL);
-	return statement;
-}
-
-static int check_format(struct store *store, const char *path, struct failure *failure)
-{
-	__cleanup(sqlite3_finalizep) sqlite3_stmt *format = prepare(
-		store, "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema) "
-		       "FROM pragma_application_id, pragma_user_version");
-	int id, version, tables;
-
-	if (sqlite3_step(format) != SQLITE_ROW)
-		return failed(store, failure);
-	id = sqlite3_column_int(format, 0);
-	version = sqlite3_column_int(format, 1);
-	tables = sqlite3_column_int(format, 2);
-	sqlite3_reset(format);
-
-	if (!id && !tables)
-		return sqlite3_exec(store->db, schema, NULL, NULL, NULL) ? failed(store, failure) :
-									   0;
+	if (tables < 0)
+		return sql_failed(store, failure);
+	id = sql_run(store, "PRAGMA application_id", SQL_NO_VALUES);
+	version = sql_run(store, "PRAGMA user_version", SQL_NO_VALUES);
+	if (!id && !tables && use != STORE_READ)
+		return sqlite3_exec(store->db, schema, NULL, NULL, NULL) ?
+			       sql_failed(store, failure) :
+			       0;
 	if (id != APPLICATION_ID)
-		return fail(failure, -EBADMSG, "%s is not a fault store; move it away", path);
+		return fail(failure, -EUCLEAN,
+			    "%s is not a fault store; make one with 'mtectl import'", store->path);
 	if (version != STORE_VERSION)
 		return fail(failure, -EPROTO,
-			    "%s has format %d, and this mtectl reads %d; upgrade mtectl", path,
-			    version, STORE_VERSION);
+			    "%s has format %" PRIi64 ", and this mtectl reads %d; upgrade mtectl",
+			    store->path, version, STORE_VERSION);
 	return 0;
 }
 
-int store_open(const char *path, struct store **store, struct failure *failure)
+int store_open(const char *path, enum store_use use, struct store **store, struct failure *failure)
 {
 	__cleanup(store_closep) struct store *opened = calloc(1, sizeof(*opened));
+	/* Even a reader may have to undo an import that was cut short. */
+	int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX |
+		    (use == STORE_READ ? 0 : SQLITE_OPEN_CREATE);
 	int err;
 
-	if (!opened)
+	/* SQLite gives meanings to some relative names, such as ":memory:". */
+	if (!opened || asprintf(&opened->path, "%s%s", *path == '/' ? "" : "./", path) < 0)
 		return fail(failure, -ENOMEM, "cannot open %s: %m", path);
-	if (sqlite3_open(path, &opened->db))
-		return fail(failure, -EIO, "cannot open %s: %s", path, sqlite3_errmsg(opened->db));
-	sqlite3_busy_timeout(opened->db, 1000);
-	err = check_format(opened, path, failure);
+	if (sqlite3_open_v2(opened->path, &opened->db, flags, NULL))
+		return sql_failed(opened, failure);
+	sqlite3_busy_timeout(opened->db, use == STORE_DAEMON ? 200 : 5000);
+	/* The file may come from anyone. */
+	sqlite3_db_config(opened->db, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
+	sqlite3_db_config(opened->db, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
+	err = check_format(opened, use, failure);
 	if (err)
 		return err;
-	if (sqlite3_exec(opened->db, "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL", NULL,
-			 NULL, NULL))
-		return failed(opened, failure);
+	if (sqlite3_exec(opened->db, settings[use], NULL, NULL, NULL))
+		return sql_failed(opened, failure);
 	*store = TAKE(opened);
 	return 0;
 }
 
 void store_close(struct store *store)
 {
-	if (store)
-		sqlite3_close(store->db);
+	if (!store)
+		return;
+	for (size_t i = 0; i < MAX_STATEMENTS; i++)
+		sqlite3_finalize(store->prepared[i].statement);
+	sqlite3_close(store->db);
+	free(store->path);
 	free(store);
 }
 
-int64_t store_add(struct store *store, sd_json_variant *report, int64_t time, uid_t owner,
-		  struct failure *failure)
+int store_begin(struct store *store, struct failure *failure)
 {
-	__cleanup(sqlite3_finalizep) sqlite3_stmt *insert = prepare(
-		store,
-		"INSERT INTO faults (time, owner, report, pid, host, unit, exe, bug, cause) VALUES (?1, ?2, ?3, "
-		"?3 ->> 'pid', ?3 ->> 'host', ?3 ->> 'unit', ?3 ->> 'exe', ?3 ->> 'bug', ?3 ->> 'cause')");
-	__autofree char *text = NULL;
-	int64_t id;
+	return sql_run(store, "BEGIN IMMEDIATE", SQL_NO_VALUES) ? sql_failed(store, failure) : 0;
+}
 
-	if (sd_json_variant_format(report, 0, &text) < 0)
-		return fail(failure, -ENOMEM, "cannot store a fault: %m");
-	if (!insert || sqlite3_bind_int64(insert, 1, time) ||
-	    sqlite3_bind_int64(insert, 2, owner) ||
-	    sqlite3_bind_text(insert, 3, text, -1, SQLITE_STATIC) ||
-	    sqlite3_step(insert) != SQLITE_DONE)
-		return failed(store, failure);
+int store_end(struct store *store, int err, struct failure *failure)
+{
+	if (!err && sql_run(store, "COMMIT", SQL_NO_VALUES))
+		err = sql_failed(store, failure);
+	if (err)
+		sql_run(store, "ROLLBACK", SQL_NO_VALUES);
+	return err;
+}
 
+static int64_t add_stacks(struct store *store, const struct fault_text *text,
+			  struct failure *failure)
+{
+	const struct sql_value values[] = { SQL_INT(hash_string(0, text->stacks)),
+					    SQL_TEXT(text->stacks) };
+	int64_t id =
+		sql_run(store, "SELECT id FROM stacks WHERE hash = ?1 AND text = ?2", values, 2);
+
+	if (id > 0)
+		return id;
+	if (!id && !fault_text_has_valid_stacks(text))
+		return fail(failure, -EAGAIN,
+			    "the stacks are malformed; use the output of 'mtectl export'");
+	if (id || sql_run(store, "INSERT INTO stacks (hash, text) VALUES (?1, ?2)", values, 2))
+		return sql_failed(store, failure);
+	return sqlite3_last_insert_rowid(store->db);
+}
+
+/* These totals outlast the faults that retention removes. */
+static bool add_to_totals(struct store *store, const struct fault_text *text, uint64_t source,
+			  int64_t id)
+{
+	const char *bug = json_string(text->fields, "bug");
+
+	return !sql_run(store, "INSERT OR IGNORE INTO bug_hosts VALUES (?1, ?2)",
+			SQL_VALUES(SQL_TEXT(bug), SQL_INT(source))) &&
+	       !sql_run(
+		       store,
+		       "INSERT INTO bugs VALUES (?1, ?2, ?3, ?4, 1, ?5, ?5, ?6) ON CONFLICT DO UPDATE SET "
+		       "count = count + ?4, hosts = hosts + ?7, last_seen = max(last_seen, ?5), "
+		       "first_seen = min(first_seen, ?5), first_fault = iif(?5 < first_seen, ?6, first_fault)",
+		       SQL_VALUES(SQL_TEXT(bug), SQL_TEXT(json_string(text->fields, "exe")),
+				  SQL_TEXT(json_string(text->fields, "cause")),
+				  SQL_INT(text->count), SQL_INT(text->time), SQL_INT(id),
+				  SQL_INT(sqlite3_changes(store->db)))) &&
+	       !sql_run(
+		       store,
+		       "INSERT INTO bug_units VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET count = count + ?3",
+		       SQL_VALUES(SQL_TEXT(bug), SQL_TEXT(json_string(text->fields, "unit") ?: ""),
+				  SQL_INT(text->count)));
+}
+
+static int64_t add_line(struct store *store, const char *line, uid_t owner, struct failure *failure)
+{
+	__cleanup(fault_text_free) struct fault_text text = {};
+	int64_t stacks =
+			fault_text_split(line, &text, failure) ?: add_stacks(store, &text, failure),
+		id;
+	const char *host = json_string(text.fields, "host");
+	uint64_t source = hash_string(hash_string(0, host), json_string(text.fields, "machine"));
+	/* A crash handler's fault is listed with the bug that it follows, and not counted for it. */
+	bool counts = !json_boolean(text.fields, "follow_up");
+
+	if (stacks < 0)
+		return stacks;
+	if (sql_run(store,
+		    "INSERT OR IGNORE INTO faults VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+		    SQL_VALUES(SQL_TEXT(json_string(text.fields, "uid")), SQL_INT(source),
+			       SQL_INT(text.time), SQL_INT(counts ? text.count : 0), SQL_INT(owner),
+			       SQL_INT(json_integer(text.fields, "pid")), SQL_TEXT(host),
+			       SQL_TEXT(json_string(text.fields, "unit")),
+			       SQL_TEXT(json_string(text.fields, "build_id")),
+			       SQL_TEXT(json_string(text.fields, "bug")), SQL_INT(stacks),
+			       SQL_TEXT(text.head))))
+		return sql_failed(store, failure);
+	if (!sqlite3_changes(store->db))
+		return 0;
 	id = sqlite3_last_insert_rowid(store->db);
-	/* If this fails, the next round deletes more. */
-	if (id % PRUNE_INTERVAL == 0)
-		sqlite3_exec(store->db, prune, NULL, NULL, NULL);
-	return id;
+	return !counts || add_to_totals(store, &text, source, id) ? id : sql_failed(store, failure);
 }
 
-static int bind_query(sqlite3_stmt *select, const struct query *query)
+int64_t store_add(struct store *store, const char *line, uid_t owner, struct failure *failure)
 {
-	return sqlite3_bind_int64(select, 1, query->id) ||
-	       sqlite3_bind_int64(select, 2, query->id ? query->id - 1 : query->after) ||
-	       sqlite3_bind_int64(select, 3, query->since) ||
-	       sqlite3_bind_int64(select, 4, query->until) ||
-	       sqlite3_bind_int64(select, 5, query->pid) ||
-	       sqlite3_bind_text(select, 6, query->unit, -1, SQLITE_STATIC) ||
-	       sqlite3_bind_text(select, 7, query->bug, -1, SQLITE_STATIC) ||
-	       sqlite3_bind_int64(select, 8, query->viewer);
+	__autojson sd_json_variant *fault = NULL;
+	__autofree char *ordered = NULL;
+	int64_t id = add_line(store, line, owner, failure);
+
+	if (id != -EAGAIN)
+		return id;
+	if (sd_json_parse(line, 0, &fault, NULL, NULL) < 0 || !sd_json_variant_is_object(fault))
+		return fail(
+			failure, -EBADMSG,
+			"this is not a JSON object on one line; use the output of 'mtectl export'");
+	if (fault_text_format(fault, &ordered))
+		return fail(failure, -ENOMEM, "%m");
+	id = add_line(store, ordered, owner, failure);
+	return id == -EAGAIN ? -EBADMSG : id;
 }
 
-static const char *column_text(sqlite3_stmt *row, int column)
+int64_t store_find(struct store *store, const char *uid)
 {
-	return (const char *)sqlite3_column_text(row, column);
+	int64_t id =
+		sql_run(store, "SELECT id FROM faults WHERE uid = ?1", SQL_VALUES(SQL_TEXT(uid)));
+
+	return id < 0 ? 0 : id;
 }
 
-static int collect(struct store *store, const char *sql, const struct query *query,
-		   int (*convert)(sqlite3_stmt *row, sd_json_variant **item),
-		   sd_json_variant **array, struct failure *failure)
+int64_t store_last_id(struct store *store)
 {
-	__cleanup(sqlite3_finalizep) sqlite3_stmt *select = prepare(store, sql);
-	__autojson sd_json_variant *items = NULL;
-	int err = sd_json_variant_new_array(&items, NULL, 0), step = SQLITE_DONE;
-
-	if (!select || bind_query(select, query))
-		return failed(store, failure);
-	while (err >= 0 && (step = sqlite3_step(select)) == SQLITE_ROW) {
-		__autojson sd_json_variant *item = NULL;
-
-		err = convert(select, &item);
-		if (err >= 0)
-			err = sd_json_variant_append_array(&items, item);
-	}
-	if (err < 0)
-		return fail(failure, err, "cannot read the fault store: %m");
-	if (step != SQLITE_DONE)
-		return failed(store, failure);
-	*array = TAKE(items);
-	return 0;
-}
-
-static int convert_fault(sqlite3_stmt *row, sd_json_variant **fault)
-{
-	int err = sd_json_parse(column_text(row, 1), 0, fault, NULL, NULL);
-
-	return err < 0 ?
-		       err :
-		       sd_json_variant_set_field_integer(fault, "id", sqlite3_column_int64(row, 0));
-}
-
-int store_faults(struct store *store, const struct query *query, sd_json_variant **faults,
-		 struct failure *failure)
-{
-	return collect(store,
-		       "SELECT id, report FROM faults WHERE " MATCHES
-		       " ORDER BY id LIMIT " NUMBER(STORE_PAGE),
-		       query, convert_fault, faults, failure);
-}
-
-static int convert_bug(sqlite3_stmt *row, sd_json_variant **bug)
-{
-	return sd_json_buildo(
-		bug, JSON_PAIR_TEXT("bug", column_text(row, 0)),
-		JSON_PAIR_TEXT("exe", column_text(row, 1)),
-		JSON_PAIR_TEXT("cause", column_text(row, 2)),
-		SD_JSON_BUILD_PAIR_INTEGER("count", sqlite3_column_int64(row, 3)),
-		SD_JSON_BUILD_PAIR_INTEGER("hosts", sqlite3_column_int64(row, 4)),
-		SD_JSON_BUILD_PAIR_STRING("first_seen",
-					  timestamp_format(sqlite3_column_int64(row, 5)).text),
-		SD_JSON_BUILD_PAIR_STRING("last_seen",
-					  timestamp_format(sqlite3_column_int64(row, 6)).text));
-}
-
-int store_bugs(struct store *store, const struct query *query, sd_json_variant **bugs,
-	       struct failure *failure)
-{
-	return collect(
-		store,
-		"SELECT bug, exe, cause, count(*), count(DISTINCT host), min(time), max(time) "
-		"FROM faults WHERE " MATCHES " GROUP BY bug ORDER BY 4 DESC, 7 DESC",
-		query, convert_bug, bugs, failure);
+	return sql_run(store, "SELECT seq FROM sqlite_sequence WHERE name = 'faults'",
+		       SQL_NO_VALUES);
 }

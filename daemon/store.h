@@ -1,34 +1,42 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The SQLite file of one host's faults, or of a fleet's. docs/store.md has its format. */
 #ifndef DAEMON_STORE_H
 #define DAEMON_STORE_H
 
+#include <stdbool.h>
 #include <sys/types.h>
 #include <systemd/sd-json.h>
 
+#include "cleanup.h"
 #include "failure.h"
 
 #define STORE_VERSION 1
-#define STORE_PAGE 100
 
 struct store;
 
-/* Zero or NULL matches everything. */
-struct query {
-	int64_t id, after, since, until, pid;
-	const char *unit, *bug;
-	uid_t viewer;
+enum store_use {
+	STORE_READ,
+	STORE_IMPORT,
+	STORE_DAEMON,
 };
 
-int store_open(const char *path, struct store **store, struct failure *failure);
+/* Any function here gives -EUCLEAN if the file is damaged. */
+int store_open(const char *path, enum store_use use, struct store **store, struct failure *failure);
+/* Undoes what has not been committed. */
 void store_close(struct store *store);
+DEFINE_CLEANUP(struct store *, store_close)
 
-/* Returns the new fault's id, or a negative errno. */
-int64_t store_add(struct store *store, sd_json_variant *report, int64_t time, uid_t owner,
-		  struct failure *failure);
-/* Each gives an array: of up to STORE_PAGE faults in order of id, or of all bugs by count. */
-int store_faults(struct store *store, const struct query *query, sd_json_variant **faults,
-		 struct failure *failure);
-int store_bugs(struct store *store, const struct query *query, sd_json_variant **bugs,
-	       struct failure *failure);
+int store_begin(struct store *store, struct failure *failure);
+/* Commits if @err is 0, and otherwise undoes and returns it. */
+int store_end(struct store *store, int err, struct failure *failure);
+
+/*
+ * Adds a line of JSON, inside a transaction. Returns the fault's id, 0 if it was there already,
+ * or a negative errno: -EBADMSG if the line is not a fault.
+ */
+int64_t store_add(struct store *store, const char *line, uid_t owner, struct failure *failure);
+/* 0 if there is none. */
+int64_t store_find(struct store *store, const char *uid);
+int64_t store_last_id(struct store *store);
 
 #endif

@@ -48,6 +48,7 @@ int target_open_objects(struct target *target, const struct process *process)
 	target->objects = calloc(MAX_OBJECTS, sizeof(*target->objects));
 	if (!target->objects)
 		return -ENOMEM;
+	target->root = openat(process->dir, "root", O_PATH | O_DIRECTORY | O_CLOEXEC);
 
 	for (size_t i = 0; i < target->maps.count && target->object_count < MAX_OBJECTS; i++) {
 		const struct mapping *mapping = &target->maps.items[i];
@@ -66,10 +67,11 @@ int target_open_objects(struct target *target, const struct process *process)
 void target_close(struct target *target)
 {
 	while (target->object_count)
-		close(target->objects[--target->object_count].fd);
+		closep(&target->objects[--target->object_count].fd);
 	free(TAKE(target->objects));
 	maps_free(&target->maps);
 	closep(&target->memory);
+	closep(&target->root);
 }
 
 /* @address may be in any of the object's segments. */

@@ -8,7 +8,7 @@
 /* A file that the process has mapped for execution. */
 struct object {
 	const struct mapping *code;
-	int fd;
+	int fd; /* -1 if only its name is known, which may be another file's by now */
 };
 
 /*
@@ -18,12 +18,13 @@ struct object {
  */
 struct target {
 	int memory;
+	int root; /* its root directory; opened with the objects */
 	struct maps maps;
 	struct object *objects;
 	size_t object_count;
 };
 
-#define TARGET_NONE ((struct target){ .memory = -1 })
+#define TARGET_NONE ((struct target){ .memory = -1, .root = -1 })
 
 int target_open(const struct process *process, int access, struct target *target);
 int target_open_objects(struct target *target, const struct process *process);

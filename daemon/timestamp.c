@@ -17,6 +17,12 @@ int64_t clock_usec(clockid_t clock)
 	return now.tv_sec * USEC_PER_SEC + now.tv_nsec / 1000;
 }
 
+int64_t timestamp_from_boot(uint64_t nanoseconds)
+{
+	return clock_usec(CLOCK_REALTIME) - clock_usec(CLOCK_BOOTTIME) +
+	       (int64_t)(nanoseconds / 1000);
+}
+
 struct timestamp_text timestamp_format(int64_t usec)
 {
 	struct timestamp_text result;
@@ -79,7 +85,7 @@ static int parse_number(const char *text, int64_t now, int64_t *usec)
 }
 
 /* Local time, unless it ends in a zone. */
-static int parse_date(const char *text, int64_t *usec)
+int timestamp_parse_exact(const char *text, int64_t *usec)
 {
 	static const char *const formats[] = { "%FT%T", "%F %T", "%FT%R", "%F %R", "%F" };
 	struct tm fields = {};
@@ -119,7 +125,7 @@ int timestamp_parse(const char *text, int64_t now, int64_t *usec)
 		return 0;
 	}
 	if (!yesterday && strcasecmp(text, "today") != 0)
-		return parse_number(text, now, usec) ? parse_date(text, usec) : 0;
+		return parse_number(text, now, usec) ? timestamp_parse_exact(text, usec) : 0;
 
 	localtime_r(&seconds, &day);
 	day = (struct tm){ .tm_year = day.tm_year,

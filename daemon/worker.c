@@ -1,11 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include <fcntl.h>
 #include <grp.h>
+#include <linux/audit.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <signal.h>
+#include <stddef.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/pidfd.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "cleanup.h"
@@ -22,16 +28,19 @@ static int compare_ints(const void *a, const void *b)
 
 static int close_all_but_target(const struct target *target)
 {
-	__autofree int *kept = calloc(target->object_count + 1, sizeof(*kept));
-	unsigned int next = STDERR_FILENO + 1;
+	__autofree int *kept = calloc(target->object_count + 2, sizeof(*kept));
+	unsigned int next = 0;
 	size_t count = 0;
 
 	if (!kept)
 		return -1;
 	if (target->memory >= 0)
 		kept[count++] = target->memory;
+	if (target->root >= 0)
+		kept[count++] = target->root;
 	for (size_t i = 0; i < target->object_count; i++)
-		kept[count++] = target->objects[i].fd;
+		if (target->objects[i].fd >= 0)
+			kept[count++] = target->objects[i].fd;
 	qsort(kept, count, sizeof(*kept), compare_ints);
 
 	for (size_t i = 0; i < count; next = kept[i++] + 1)
@@ -45,6 +54,37 @@ static int limit(int resource, rlim_t value)
 	return setrlimit(resource, &(struct rlimit){ value, value });
 }
 
+#define LOAD(field) BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, field))
+#define ALLOW BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)
+#define REFUSE BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM)
+#define IF_EQUAL(value) BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, value, 0, 1)
+#define UNLESS_EQUAL(value) BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, value, 1, 0)
+#define PERMIT(name) IF_EQUAL(SYS_##name), ALLOW
+
+/* Leaves reading files and using memory. Not even its own timer can be changed. */
+static int filter_system_calls(void)
+{
+	/* clang-format off */
+	static struct sock_filter code[] = {
+		LOAD(arch), UNLESS_EQUAL(AUDIT_ARCH_AARCH64), REFUSE,
+		LOAD(nr),
+		PERMIT(pread64), PERMIT(read), PERMIT(lseek), PERMIT(close), PERMIT(fstat),
+		PERMIT(newfstatat), PERMIT(faccessat), PERMIT(readlinkat), PERMIT(mmap),
+		PERMIT(munmap), PERMIT(mremap), PERMIT(mprotect), PERMIT(brk), PERMIT(futex),
+		PERMIT(exit_group),
+		/* libelf asks whether a descriptor is open. */
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_fcntl, 0, 4),
+		LOAD(args[1]), BPF_JUMP(BPF_JMP | BPF_JGT | BPF_K, F_GETFL, 0, 1), REFUSE, ALLOW,
+		UNLESS_EQUAL(SYS_openat), REFUSE,
+		LOAD(args[2]),
+		BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, O_ACCMODE | O_CREAT | O_TRUNC, 0, 1), REFUSE, ALLOW,
+	};
+	/* clang-format on */
+
+	return prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER,
+		     &(struct sock_fprog){ ARRAY_SIZE(code), code }, 0, 0);
+}
+
 static int confine(const struct target *target, unsigned int seconds)
 {
 	sigset_t none;
@@ -56,7 +96,8 @@ static int confine(const struct target *target, unsigned int seconds)
 	       limit(RLIMIT_CORE, 0) || limit(RLIMIT_FSIZE, 0) || limit(RLIMIT_NPROC, 0) ||
 	       setgroups(0, NULL) || setresgid(NOBODY, NOBODY, NOBODY) ||
 	       setresuid(NOBODY, NOBODY, NOBODY) || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ||
-	       prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) || prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0);
+	       prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) || prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0) ||
+	       filter_system_calls();
 }
 
 int worker_start(struct worker *worker, worker_fn function, const struct target *target,

@@ -125,10 +125,15 @@ start_redis() {
 	pid=$(systemctl show -P MainPID redis-server)
 }
 
-# These two last until the test ends.
-stop_daemon() {
+# These last until the test ends. After the first, faults are still captured.
+pause_daemon() {
 	defer systemctl start mtectld
 	systemctl stop mtectld.socket mtectld
+}
+
+stop_daemon() {
+	pause_daemon
+	systemctl stop mtectl-probes
 }
 
 unload_module() {
