@@ -7,6 +7,7 @@
 #include "attach.h"
 #include "cleanup.h"
 #include "heap_image.h"
+#include "remote_heap.h"
 #include "survey.h"
 
 #define ATTEMPTS 8
@@ -135,6 +136,10 @@ static int attempt(struct module *module, struct plan plan, struct mtectl_settin
 		memfd_create("mtectl", MFD_CLOEXEC | MFD_ALLOW_SEALING | MFD_NOEXEC_SEAL);
 	int err = memfd < 0 ? -errno : target_open(plan.process, O_RDONLY, &target);
 
+	/* A program that was just starting may have preloaded a heap since it was inspected. */
+	if (!err && remote_heap_find(&target, &(struct remote_heap){}) != -ENOENT)
+		return fail(failure, -ESTALE, "process %d changed while it was examined; try again",
+			    plan.process->pid);
 	plan.memfd = memfd;
 	plan.maps = &target.maps;
 	if (!err)
