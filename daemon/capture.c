@@ -42,7 +42,7 @@ static int open_maps(struct capture *capture)
 	state = mmap(NULL, sizeof(*capture->state), PROT_READ | PROT_WRITE, MAP_SHARED,
 		     capture->state_map, 0);
 	if (state == MAP_FAILED)
-		return -errno;
+		return -ENOMEM;
 	capture->state = state;
 	/* Workers must not be able to write it. */
 	if (madvise(state, sizeof(*capture->state), MADV_DONTFORK) ||

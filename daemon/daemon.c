@@ -3,12 +3,14 @@
 #include "cpu.h"
 #include "daemon.h"
 #include "host.h"
+#include "steward.h"
 
 static void on_report(sd_json_variant *report, void *data)
 {
 	struct daemon *daemon = data;
 
 	waiters_wake(&daemon->waiters);
+	steward_note_fault(daemon, report);
 }
 
 void daemon_open(struct daemon *daemon)
@@ -17,6 +19,8 @@ void daemon_open(struct daemon *daemon)
 					      .journal.event = daemon->event,
 					      .listener = on_report,
 					      .listener_data = daemon };
+	daemon->policy = POLICY_DEFAULT;
+	steward_restore(daemon);
 }
 
 static int explain_probes(int err, struct failure *failure)
@@ -56,12 +60,19 @@ int daemon_ready(struct daemon *daemon, struct failure *failure)
 			   &daemon->intake);
 	if (err)
 		return explain_probes(err, failure);
+	/* This logs its own failure, and the daemon is of use regardless. */
+	steward_reload(daemon, &(struct motive){ "mtectld", "the daemon started" }, failure);
 	return 0;
 }
 
 void daemon_close(struct daemon *daemon)
 {
-	intake_stop(daemon->intake);
+	struct failure ignored;
+
+	intake_stop(TAKE(daemon->intake));
+	arrivals_stop(daemon->arrivals);
+	metrics_listen(daemon, &(struct sockaddr_storage){}, &ignored);
+	policy_free(&daemon->policy);
 	capture_close(daemon->capture);
 	module_disconnect(daemon->module);
 	recorder_close(&daemon->recorder);

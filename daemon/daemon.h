@@ -2,13 +2,19 @@
 #ifndef DAEMON_DAEMON_H
 #define DAEMON_DAEMON_H
 
+#include "arrivals.h"
 #include "intake.h"
+#include "metrics.h"
 #include "waiters.h"
 
 struct daemon {
 	sd_event *event;
 	struct recorder recorder;
 	struct waiters waiters;
+	struct policy policy;
+	bool policy_is_stale; /* the files say something else, and were refused */
+	struct metrics *metrics;
+	struct arrivals *arrivals;
 	/* These are set once the host is able; see daemon_ready(). */
 	struct module *module;
 	struct capture *capture;

@@ -3,7 +3,6 @@
 
 #include "cleanup.h"
 #include "fault_text.h"
-#include "text.h"
 #include "timestamp.h"
 
 #define ID_PREFIX "{\"id\":"
@@ -30,55 +29,60 @@ int fault_text_format(sd_json_variant *fault, char **line)
 	return err < 0 ? err : 0;
 }
 
-static int check_fields(struct fault_text *text, struct failure *failure)
+int fault_fields_check(struct fault_fields *fields, struct failure *failure)
 {
-	static const char *const required[] = { "uid", "time", "host", "bug", "cause" };
+	const char *const required[][2] = { { "uid", fields->uid },
+					    { "time", fields->when },
+					    { "host", fields->host },
+					    { "bug", fields->bug },
+					    { "cause", fields->cause } };
 
-	if (json_integer(text->fields, "format") > FAULT_FORMAT)
+	if (fields->format > FAULT_FORMAT)
 		return fail(failure, -EBADMSG, "the fault is in a newer format; upgrade mtectl");
-	for (size_t i = 0; i < ARRAY_SIZE(required); i++) {
-		const char *value = json_string(text->fields, required[i]);
-
-		if (!value || strlen(value) > MAX_NAME)
+	for (size_t i = 0; i < ARRAY_SIZE(required); i++)
+		if (!required[i][1] || strlen(required[i][1]) > MAX_NAME)
 			return fail(
 				failure, -EAGAIN,
 				"\"%s\" is missing or is no short string; use the output of 'mtectl export'",
-				required[i]);
-	}
-	if (timestamp_parse_exact(json_string(text->fields, "time"), &text->time) ||
-	    text->time < 0 || text->time > MAX_TIME)
+				required[i][0]);
+	if (timestamp_parse_exact(fields->when, &fields->time) || fields->time < 0 ||
+	    fields->time > MAX_TIME)
 		return fail(failure, -EBADMSG,
 			    "\"time\" is not a time; write it like 2027-01-31T14:00:00Z");
-	text->count = json_integer(text->fields, "count");
-	if (text->count < 1 || text->count > MAX_COUNT)
+	if (fields->count < 1 || fields->count > MAX_COUNT)
 		return fail(
 			failure, -EAGAIN,
 			"\"count\" is not a number from 1 to 2^40; use the output of 'mtectl export'");
 	return 0;
 }
 
+/* SQLite checks the grammar, many times faster, but takes characters that sd-json will refuse. */
+static bool has_valid_characters(const char *json)
+{
+	__autojson sd_json_variant *parsed = NULL;
+	const char *next = json;
+
+	while (*next >= ' ' && *next <= '~' && *next != '\\')
+		next++;
+	return !*next || sd_json_parse(json, 0, &parsed, NULL, NULL) >= 0;
+}
+
 /* Quotes inside a string are escaped, so the search cannot end in one. */
-int fault_text_split(const char *line, struct fault_text *text, struct failure *failure)
+bool fault_text_split(const char *line, struct fault_text *text)
 {
 	const char *start = line;
-	size_t length;
 
 	if (!strncmp(line, ID_PREFIX, strlen(ID_PREFIX)))
 		start += strlen(ID_PREFIX) + strspn(line + strlen(ID_PREFIX), "0123456789");
 	text->stacks = strstr(start, STACKS_PREFIX);
-	if (text->stacks && text->stacks > start && *start == (start == line ? '{' : ',')) {
-		length = text->stacks - start;
-		text->head = strndup(start, length + 1);
-		if (!text->head)
-			return fail(failure, -ENOMEM, "%m");
-		text->head[0] = '{';
-		text->head[length] = '}';
-		if (sd_json_parse(text->head, 0, &text->fields, NULL, NULL) >= 0 &&
-		    !sd_json_variant_by_key(text->fields, "id"))
-			return check_fields(text, failure);
-	}
-	return fail(failure, -EAGAIN,
-		    "the list \"stack\" is missing; use the output of 'mtectl export'");
+	if (!text->stacks || text->stacks == start || *start != (start == line ? '{' : ','))
+		return false;
+	text->head = strndup(start, text->stacks - start + 1);
+	if (!text->head)
+		return false;
+	text->head[0] = '{';
+	text->head[text->stacks - start] = '}';
+	return has_valid_characters(text->head);
 }
 
 bool fault_text_has_valid_stacks(const struct fault_text *text)
@@ -97,7 +101,6 @@ bool fault_text_has_valid_stacks(const struct fault_text *text)
 void fault_text_free(struct fault_text *text)
 {
 	free(TAKE(text->head));
-	text->fields = sd_json_variant_unref(text->fields);
 }
 
 int fault_make_repeat(sd_json_variant **fault, const char *uid, int64_t time, int64_t count)

@@ -15,6 +15,15 @@
 	INPUT(until, INT, OPTIONAL), INPUT(pid, INT, OPTIONAL), \
 	INPUT(unit, STRING, OPTIONAL), INPUT(bug, STRING, OPTIONAL)
 
+#define CHANGE_INPUTS \
+	NOTE("Either a pid or a unit"), INPUT(pid, INT, OPTIONAL), INPUT(unit, STRING, OPTIONAL), \
+	NOTE("For the journal"), INPUT(why, STRING, OPTIONAL)
+
+#define CHANGE_OUTPUTS \
+	NOTE("For a pid"), SD_VARLINK_DEFINE_OUTPUT_BY_TYPE(status, Status, OPTIONAL), \
+	NOTE("For a unit: its own name, and its processes"), OUTPUT(unit, STRING, OPTIONAL), \
+	SD_VARLINK_DEFINE_OUTPUT_BY_TYPE(processes, Status, ARRAY | OPTIONAL)
+
 #define LAST_OUTPUT NOTE("The highest id in the store"), OUTPUT(last, INT, 0)
 
 #define BACKLOG_OUTPUTS \
@@ -42,17 +51,20 @@ static SD_VARLINK_DEFINE_STRUCT_TYPE(Status,
 	FIELD(tagged_bytes, INT, OPTIONAL));
 
 static SD_VARLINK_DEFINE_METHOD(Enable,
-	INPUT(pid, INT, 0),
+	CHANGE_INPUTS,
 	NOTE("sync (the default), async, asymm or off"),
 	INPUT(mode, STRING, OPTIONAL),
 	INPUT(audit, BOOL, OPTIONAL),
 	NOTE("True by default"),
 	INPUT(stacks, BOOL, OPTIONAL),
-	SD_VARLINK_DEFINE_OUTPUT_BY_TYPE(status, Status, 0));
+	CHANGE_OUTPUTS);
 
 static SD_VARLINK_DEFINE_METHOD(Disable,
-	INPUT(pid, INT, 0),
-	SD_VARLINK_DEFINE_OUTPUT_BY_TYPE(status, Status, 0));
+	CHANGE_INPUTS,
+	CHANGE_OUTPUTS);
+
+static SD_VARLINK_DEFINE_METHOD(Reload,
+	INPUT(why, STRING, OPTIONAL));
 
 static SD_VARLINK_DEFINE_METHOD(ListProcesses,
 	NOTE("Without it, every process that uses tags"),
@@ -108,9 +120,10 @@ SD_VARLINK_DEFINE_INTERFACE(io_mtectl, INTERFACE,
 	SD_VARLINK_INTERFACE_COMMENT("Memory tagging for running processes. Only root may change "
 				     "anything; other users see their own processes."),
 	&vl_type_Status,
-	SD_VARLINK_SYMBOL_COMMENT("Protects a process, or changes how. A failure changes nothing."),
+	SD_VARLINK_SYMBOL_COMMENT("Protects a process or unit, or changes how. A failure changes nothing."),
 	&vl_method_Enable,
 	&vl_method_Disable,
+	&vl_method_Reload,
 	&vl_method_ListProcesses,
 	&vl_method_ListFaults,
 	&vl_method_ListBugs,

@@ -32,6 +32,7 @@ static int parse_line(char *line, struct mapping *mapping)
 	int name = 0;
 
 	line[strcspn(line, "\n")] = '\0';
+	/* NOLINTNEXTLINE(cert-err34-c): the kernel wrote these numbers. */
 	if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %x:%x %" SCNu64 " %n",
 		   &mapping->start, &mapping->end, rights, &mapping->offset, &major, &minor,
 		   &mapping->inode, &name) != 7)

@@ -17,15 +17,18 @@ daemon_settings = declare_dependency(
   dependencies: [libsystemd, libelf])
 
 # What the command needs too. It builds on any architecture.
-shared_libraries = [daemon_settings, dependency('libdw'), dependency('sqlite3'),
+shared_libraries = [daemon_settings, dependency('inih'), dependency('libdw'), dependency('sqlite3'),
                     cc.find_library('iberty')]
 shared = declare_dependency(dependencies: shared_libraries, link_with: static_library('shared',
-  'elf_file.c', 'fault_text.c', 'fingerprint.c', 'host.c', 'setting.c', 'source_lines.c', 'store.c',
-  'store_query.c', 'store_sql.c', 'text.c', 'timestamp.c', dependencies: shared_libraries))
+  'config.c', 'config_values.c', 'elf_file.c', 'fault_text.c', 'fingerprint.c', 'host.c',
+  'policy.c', 'replace_file.c', 'setting.c', 'source_lines.c', 'store.c', 'store_add.c',
+  'store_query.c', 'store_sql.c', 'text.c', 'timestamp.c',
+  dependencies: shared_libraries))
 
 executable('mtectl',
-  'cli/client.c', 'cli/doctor.c', 'cli/faults.c', 'cli/listing.c', 'cli/mtectl.c',
-  'cli/processes.c', 'cli/render.c', 'cli/run.c',
+  'cli/client.c', 'cli/configure.c', 'cli/doctor.c', 'cli/faults.c', 'cli/import.c',
+  'cli/improve.c', 'cli/listing.c', 'cli/mtectl.c', 'cli/page.c', 'cli/processes.c', 'cli/render.c',
+  'cli/run.c', 'cli/source.c',
   dependencies: [shared, dependency('smartcols')], install: true)
 
 if not on_arm64
@@ -35,14 +38,17 @@ endif
 syscall_names = custom_target(output: 'syscall_names.h', capture: true,
   command: [find_program('list-syscalls'), cc.cmd_array()])
 
-daemon_libraries = [shared, dependency('libbpf', version: '>= 1.5'), dependency('libnl-genl-3.0')]
+daemon_libraries = [shared, dependency('libbpf', version: '>= 1.5'), dependency('libnl-genl-3.0'),
+                    dependency('libmicrohttpd')]
 
 daemon = declare_dependency(dependencies: daemon_libraries, link_with: static_library('daemon',
-  'attach.c', 'capture.c', 'cpu.c', 'daemon.c', 'diagnose.c', 'diagnose_pool.c', 'heap_image.c', 'intake.c',
-  'interface.c', 'journal.c', 'maps.c', 'module.c', 'process.c', 'protect.c', 'record_names.c',
+  'arrivals.c', 'attach.c', 'capture.c', 'cpu.c', 'daemon.c', 'diagnose.c', 'diagnose_pool.c',
+  'drop_in.c', 'enforce.c', 'heap_image.c', 'intake.c', 'interface.c', 'journal.c', 'maps.c',
+  'metrics.c', 'metrics_server.c', 'module.c', 'process.c', 'protect.c', 'record_names.c',
   'recorder.c', 'remote_heap.c', 'repeats.c', 'report.c', 'retention.c', 'sandbox.c', 'seccomp.c',
-  'service.c', 'status.c', 'store_sites.c', 'survey.c', 'symbols.c', 'syscall_name.c', 'target.c',
-  'veneer.c', 'waiters.c', 'worker.c', bpf_skeletons, syscall_names,
+  'service.c', 'status.c', 'steward.c', 'store_sites.c', 'survey.c', 'symbols.c', 'syscall_name.c',
+  'target.c', 'veneer.c', 'waiters.c', 'worker.c',
+  bpf_skeletons, syscall_names,
   dependencies: daemon_libraries))
 
 executable('mtectld', 'mtectld.c', dependencies: daemon, install: true,

@@ -5,6 +5,7 @@
 
 #include "cleanup.h"
 #include "service.h"
+#include "steward.h"
 
 static int start_loop(sd_event **event)
 {
@@ -13,6 +14,17 @@ static int start_loop(sd_event **event)
 	if (err >= 0)
 		err = sd_event_set_signal_exit(*event, true);
 	return err < 0 ? err : sd_event_set_watchdog(*event, true);
+}
+
+static int on_hangup(sd_event_source *source, const struct signalfd_siginfo *signal, void *daemon)
+{
+	struct motive motive = { .why = "SIGHUP" };
+	struct failure logged;
+
+	snprintf(motive.who, sizeof(motive.who), "pid %u", signal->ssi_pid);
+	if (!daemon_ready(daemon, &logged))
+		steward_reload(daemon, &motive, &logged);
+	return 0;
 }
 
 static int serve(struct failure *failure)
@@ -33,8 +45,14 @@ static int serve(struct failure *failure)
 
 	/* Stored faults can be read, and the reason given, even where nothing can be protected. */
 	err = daemon_ready(&daemon, failure);
-	if (err)
+	if (err) {
 		log_error(err, "Not protecting anything yet: %s", failure->text);
+		metrics_listen(&daemon, &daemon.policy.metrics, failure);
+	}
+	err = sd_event_add_signal(daemon.event, NULL, SIGHUP | SD_EVENT_SIGNAL_PROCMASK, on_hangup,
+				  &daemon);
+	if (err < 0)
+		return fail(failure, err, "cannot handle signals: %m");
 
 	sd_notify(false, "READY=1");
 	err = sd_event_loop(daemon.event);

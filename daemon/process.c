@@ -58,7 +58,7 @@ int process_open(pid_t pid, struct process *process, struct failure *failure)
 	snprintf(id, sizeof(id), "%d", pid);
 	opened.dir = open_proc(id);
 	/* Still there now, so the directory was its own. */
-	if (opened.dir < 0 || fstat(opened.pidfd, &status) ||
+	if (opened.pidfd < 0 || opened.dir < 0 || fstat(opened.pidfd, &status) ||
 	    (pidfd_send_signal(opened.pidfd, 0, NULL, 0) && errno == ESRCH))
 		return fail(failure, -ESRCH, "there is no process %d; check the pid", pid);
 	opened.inode = status.st_ino;

@@ -25,6 +25,19 @@ char *record_exe(const struct fault_record *record)
 	return join(record->exe.text, record->exe.size);
 }
 
+char *record_cgroup(const struct fault_record *record)
+{
+	const struct record_names *names = &record->cgroup;
+	char *path = calloc(1, names->size + 2);
+
+	if (!path)
+		return NULL;
+	path[0] = '/';
+	for (size_t i = 1; i < names->size; i++)
+		path[i] = names->text[i - 1] ?: '/';
+	return path;
+}
+
 static int compare_starts(const void *a, const void *b)
 {
 	return ((const struct mapping *)a)->start < ((const struct mapping *)b)->start ? -1 : 1;

@@ -5,8 +5,9 @@
 #include "records.h"
 #include "target.h"
 
-/* As the process saw it. The caller frees it. */
+/* As the process saw it. The caller frees these. */
 char *record_exe(const struct fault_record *record);
+char *record_cgroup(const struct fault_record *record);
 /* Points into @record. NULL if the process is in no unit. */
 const char *record_unit(const struct fault_record *record);
 /* The code on the stack, for a process that could not be examined. No file is opened. */

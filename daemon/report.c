@@ -236,7 +236,7 @@ static const char *build_of(sd_json_variant *stacks)
 int report_build(const struct evidence *evidence, sd_json_variant *stacks, sd_json_variant **report)
 {
 	const struct fault_record *record = &evidence->record;
-	__autofree char *exe = record_exe(record);
+	__autofree char *exe = record_exe(record), *cgroup = record_cgroup(record);
 	__autojson sd_json_variant *built = NULL;
 	struct utsname host;
 	sd_id128_t machine = host_identity();
@@ -258,6 +258,7 @@ int report_build(const struct evidence *evidence, sd_json_variant *stacks, sd_js
 		SD_JSON_BUILD_PAIR_INTEGER("tid", record->tid),
 		JSON_PAIR_TEXT("name", record->name), JSON_PAIR_TEXT("thread", record->thread_name),
 		JSON_PAIR_TEXT("exe", exe), JSON_PAIR_TEXT("unit", record_unit(record)),
+		JSON_PAIR_TEXT("cgroup", cgroup),
 		SD_JSON_BUILD_PAIR_STRING("mode", mode_name(record->fault.mode)),
 		SD_JSON_BUILD_PAIR_BOOLEAN("audit", record->fault.audit),
 		SD_JSON_BUILD_PAIR_STRING("cause", cause_name(evidence->diagnosis.cause)),

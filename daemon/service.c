@@ -1,12 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The varlink methods: who may call them, and what they take and give. */
+#include <string.h>
 #include <sys/stat.h>
+#include <systemd/sd-login.h>
 
 #include "cleanup.h"
+#include "enforce.h"
 #include "interface.h"
-#include "protect.h"
 #include "service.h"
 #include "status.h"
+#include "steward.h"
 #include "store_query.h"
 #include "text.h"
 
@@ -22,7 +25,7 @@
 
 struct change {
 	int32_t pid;
-	const char *mode;
+	const char *unit, *mode, *why;
 	struct setting setting;
 };
 
@@ -45,52 +48,68 @@ static uid_t caller_of(sd_varlink *link)
 	return sd_varlink_get_peer_uid(link, &uid) < 0 ? (uid_t)-1 : uid;
 }
 
-static void log_change(sd_varlink *link, sd_json_variant *status)
+/* sudo makes every caller root, but the login's user stays known. */
+static struct motive motive_of(sd_varlink *link, const char *why)
 {
-	__autofree char *exe = text_for_terminal(json_string(status, "exe") ?: "?");
-	pid_t caller = 0;
+	__cleanup(process_close) struct process caller = PROCESS_NONE;
+	__cleanup(fclosep) FILE *file = NULL;
+	struct motive motive = { .why = why };
+	__autofree char *unit = NULL;
+	struct failure ignored;
+	char login[16] = "";
+	pid_t pid = 0;
 
-	sd_varlink_get_peer_pid(link, &caller);
-	log_notice("%s (pid %" PRIi64 ") is now in mode %s%s, at the request of pid %d", exe ?: "?",
-		   json_integer(status, "pid"), json_string(status, "mode"),
-		   json_boolean(status, "audit") ? ", auditing" : "", caller);
+	if (sd_varlink_get_peer_pid(link, &pid) >= 0 && !process_open(pid, &caller, &ignored)) {
+		file = process_fopen(&caller, "loginuid");
+		sd_pidfd_get_unit(caller.pidfd, &unit);
+	}
+	if (!file || !fgets(login, sizeof(login), file) || !strcmp(login, "4294967295"))
+		*login = '\0';
+	snprintf(motive.who, sizeof(motive.who), "root%s%s, pid %d in %s",
+		 *login ? ", logged in as uid " : "", login, pid, unit ?: "no unit");
+	return motive;
 }
 
-/* @setting is NULL to disable. */
-static int change_process(sd_varlink *link, struct daemon *daemon, pid_t pid,
-			  const struct setting *setting)
+static int change_process(struct daemon *daemon, pid_t pid, const struct setting *setting,
+			  const struct motive *motive, sd_json_variant **reply,
+			  struct failure *failure)
 {
 	__cleanup(process_close) struct process process = PROCESS_NONE;
 	__autojson sd_json_variant *status = NULL;
-	struct failure failure;
-	int err;
+	int err = process_open(pid, &process, failure);
 
-	if (caller_of(link) != 0)
-		return sd_varlink_error(link, SD_VARLINK_ERROR_PERMISSION_DENIED, NULL);
-
-	err = daemon_ready(daemon, &failure);
-	if (!err && setting && !(daemon->modes & 1U << setting->mode))
-		err = fail(&failure, -EOPNOTSUPP, "this CPU has no %s mode; use --mode sync",
-			   mode_name(setting->mode));
-	if (!err)
-		err = process_open(pid, &process, &failure);
-	if (!err)
-		err = setting ? protect_enable(daemon->module, &process, *setting, &failure) :
-				protect_disable(daemon->module, &process, &failure);
-	if (!err)
-		err = status_describe(daemon->module, &process, false, &status, &failure);
-	if (err)
-		return reply_failure(link, err, &failure);
-
-	log_change(link, status);
-	return sd_varlink_replybo(link, SD_JSON_BUILD_PAIR_VARIANT("status", status));
+	err = err ?: enforce_setting(daemon->module, &process, setting, motive, failure);
+	err = err ?: status_describe(daemon->module, &process, false, &status, failure);
+	if (!err && sd_json_variant_set_field(reply, "status", status) < 0)
+		return fail(failure, -ENOMEM, "%m");
+	return err;
 }
 
-static int method_enable(sd_varlink *link, sd_json_variant *parameters,
-			 sd_varlink_method_flags_t flags, void *daemon)
+static int change_unit(struct daemon *daemon, const char *unit, const struct setting *setting,
+		       const struct motive *motive, sd_json_variant **reply,
+		       struct failure *failure)
+{
+	struct rule rule = { .setting = setting ? *setting : (struct setting){} };
+	__autojson sd_json_variant *list = NULL;
+	int err = rule_set_unit(&rule, unit, failure) ?:
+			  steward_set_unit(daemon, &rule, motive, failure);
+
+	if (!err && (status_list(daemon->module, 0, &rule, &list) ||
+		     sd_json_buildo(reply, SD_JSON_BUILD_PAIR_STRING("unit", rule.pattern),
+				    SD_JSON_BUILD_PAIR_VARIANT("processes", list)) < 0))
+		return fail(failure, -ENOMEM, "%m");
+	return err;
+}
+
+static int serve_change(sd_varlink *link, sd_json_variant *parameters, struct daemon *daemon,
+			bool enable)
 {
 	static const sd_json_dispatch_field table[] = {
-		PARAMETER("pid", ANY_NUMBER, int32, struct change, pid, SD_JSON_MANDATORY),
+		PARAMETER("pid", ANY_NUMBER, int32, struct change, pid, 0),
+		PARAMETER("unit", SD_JSON_VARIANT_STRING, const_string, struct change, unit,
+			  SD_JSON_NULLABLE),
+		PARAMETER("why", SD_JSON_VARIANT_STRING, const_string, struct change, why,
+			  SD_JSON_NULLABLE),
 		PARAMETER("mode", SD_JSON_VARIANT_STRING, const_string, struct change, mode,
 			  SD_JSON_NULLABLE),
 		PARAMETER("audit", SD_JSON_VARIANT_BOOLEAN, stdbool, struct change, setting.audit,
@@ -100,32 +119,57 @@ static int method_enable(sd_varlink *link, sd_json_variant *parameters,
 		{},
 	};
 	struct change change = { .setting = SETTING_DEFAULT };
+	const struct setting *setting = enable ? &change.setting : NULL;
+	__autojson sd_json_variant *reply = NULL;
+	struct failure failure;
+	struct motive motive;
 	int err = sd_varlink_dispatch(link, parameters, table, &change);
 
 	if (err)
 		return err;
+	if (!change.pid == !change.unit)
+		return sd_varlink_error_invalid_parameter_name(link, "pid");
 	if (change.mode && mode_parse(change.mode, &change.setting.mode))
 		return sd_varlink_error_invalid_parameter_name(link, "mode");
-	return change_process(link, daemon, change.pid, &change.setting);
+	if (caller_of(link) != 0)
+		return sd_varlink_error(link, SD_VARLINK_ERROR_PERMISSION_DENIED, NULL);
+
+	motive = motive_of(link, change.why ?: enable ? "asked to enable" : "asked to disable");
+	err = daemon_ready(daemon, &failure);
+	if (!err && !(daemon->modes & 1U << change.setting.mode))
+		err = fail(&failure, -EOPNOTSUPP, "this CPU has no %s mode; use --mode sync",
+			   mode_name(change.setting.mode));
+	if (!err)
+		err = change.unit ?
+			      change_unit(daemon, change.unit, setting, &motive, &reply, &failure) :
+			      change_process(daemon, change.pid, setting, &motive, &reply,
+					     &failure);
+	return err ? reply_failure(link, err, &failure) : sd_varlink_reply(link, reply);
 }
 
-static int dispatch_pid(sd_varlink *link, sd_json_variant *parameters, bool mandatory, int32_t *pid)
+static int method_enable(sd_varlink *link, sd_json_variant *parameters,
+			 sd_varlink_method_flags_t flags, void *daemon)
 {
-	const sd_json_dispatch_field table[] = {
-		{ "pid", ANY_NUMBER, sd_json_dispatch_int32, 0, mandatory ? SD_JSON_MANDATORY : 0 },
-		{},
-	};
-
-	return sd_varlink_dispatch(link, parameters, table, pid);
+	return serve_change(link, parameters, daemon, true);
 }
 
 static int method_disable(sd_varlink *link, sd_json_variant *parameters,
 			  sd_varlink_method_flags_t flags, void *daemon)
 {
-	int32_t pid = 0;
+	return serve_change(link, parameters, daemon, false);
+}
 
-	return dispatch_pid(link, parameters, true, &pid) ?:
-							    change_process(link, daemon, pid, NULL);
+static int method_reload(sd_varlink *link, sd_json_variant *parameters,
+			 sd_varlink_method_flags_t flags, void *daemon)
+{
+	struct motive motive = motive_of(link, json_string(parameters, "why") ?: "asked to reload");
+	struct failure failure;
+	int err;
+
+	if (caller_of(link) != 0)
+		return sd_varlink_error(link, SD_VARLINK_ERROR_PERMISSION_DENIED, NULL);
+	err = daemon_ready(daemon, &failure) ?: steward_reload(daemon, &motive, &failure);
+	return err ? reply_failure(link, err, &failure) : sd_varlink_reply(link, NULL);
 }
 
 static int list_one_process(sd_varlink *link, struct daemon *daemon, pid_t pid)
@@ -148,11 +192,14 @@ static int list_one_process(sd_varlink *link, struct daemon *daemon, pid_t pid)
 static int method_list_processes(sd_varlink *link, sd_json_variant *parameters,
 				 sd_varlink_method_flags_t flags, void *data)
 {
+	static const sd_json_dispatch_field table[] = {
+		{ "pid", ANY_NUMBER, sd_json_dispatch_int32, 0, 0 }, {}
+	};
 	__autojson sd_json_variant *list = NULL;
 	struct daemon *daemon = data;
 	struct failure failure;
 	int32_t pid = 0;
-	int err = dispatch_pid(link, parameters, false, &pid);
+	int err = sd_varlink_dispatch(link, parameters, table, &pid);
 
 	if (err)
 		return err;
@@ -161,7 +208,7 @@ static int method_list_processes(sd_varlink *link, sd_json_variant *parameters,
 		return reply_failure(link, err, &failure);
 	if (pid)
 		return list_one_process(link, daemon, pid);
-	return status_list(daemon->module, caller_of(link), &list) ?:
+	return status_list(daemon->module, caller_of(link), NULL, &list) ?:
 		       sd_varlink_replybo(link, SD_JSON_BUILD_PAIR_VARIANT("processes", list));
 }
 
@@ -276,7 +323,7 @@ int service_start(struct daemon *daemon, sd_varlink_server **server)
 			INTERFACE ".ListFaults", method_list_faults, INTERFACE ".ListBugs",
 			method_list_bugs, INTERFACE ".Describe", method_describe,
 			INTERFACE ".DescribeBug", method_describe_bug, INTERFACE ".Wait",
-			method_wait);
+			method_wait, INTERFACE ".Reload", method_reload);
 	if (err >= 0)
 		err = sd_varlink_server_bind_disconnect(started, on_disconnect);
 	if (err >= 0)

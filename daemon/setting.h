@@ -15,7 +15,16 @@ struct setting {
 
 #define SETTING_DEFAULT ((struct setting){ .mode = MTECTL_CHECK_SYNC, .stacks = true })
 
+#define HEAP_PATH LIBDIR "/libmtectl-heap.so"
+
+struct setting_words {
+	char text[32];
+};
+
 const char *mode_name(enum mtectl_check mode);
 int mode_parse(const char *name, enum mtectl_check *mode);
+bool setting_equal(struct setting a, struct setting b);
+/* As the preloaded heap takes it, such as "sync,audit". */
+struct setting_words setting_words(struct setting setting);
 
 #endif

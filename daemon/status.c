@@ -2,6 +2,7 @@
 #include <systemd/sd-login.h>
 
 #include "cleanup.h"
+#include "enforce.h"
 #include "heap/layout.h"
 #include "maps.h"
 #include "protect.h"
@@ -51,38 +52,48 @@ int status_describe(struct module *module, const struct process *process, bool m
 	return err < 0 ? fail(failure, err, "cannot describe process %d: %m", process->pid) : 0;
 }
 
+bool status_uses_tags(struct module *module, const struct process *process)
+{
+	struct mtectl_state state;
+	struct failure ignored;
+
+	return !module_get(module, process, &state, &ignored) &&
+	       (state.mode != MTECTL_CHECK_OFF ||
+		state.flags & (MTECTL_STATE_TAGGED_ADDR | MTECTL_STATE_MIXED));
+}
+
 struct listing {
 	struct module *module;
 	uid_t viewer;
+	const struct rule *scope;
 	sd_json_variant **list;
 };
 
 /* Processes that exit meanwhile are left out. */
 static int list_one(const struct process *process, void *data)
 {
+	__cleanup(identity_free) struct identity identity = {};
 	__autojson sd_json_variant *status = NULL;
 	const struct listing *listing = data;
-	struct mtectl_state state;
 	struct failure ignored;
 
 	if ((listing->viewer && process_owner(process) != listing->viewer) ||
-	    module_get(listing->module, process, &state, &ignored))
-		return 0;
-	if (state.mode == MTECTL_CHECK_OFF &&
-	    !(state.flags & (MTECTL_STATE_TAGGED_ADDR | MTECTL_STATE_MIXED)))
-		return 0;
-	if (status_describe(listing->module, process, true, &status, &ignored))
+	    !(listing->scope ? rule_matches(listing->scope, identity_read(process, &identity)) :
+			       status_uses_tags(listing->module, process)) ||
+	    status_describe(listing->module, process, true, &status, &ignored))
 		return 0;
 	return sd_json_variant_append_array(listing->list, status);
 }
 
-int status_list(struct module *module, uid_t viewer, sd_json_variant **list)
+int status_list(struct module *module, uid_t viewer, const struct rule *scope,
+		sd_json_variant **list)
 {
 	__autojson sd_json_variant *found = NULL;
 	int err = sd_json_variant_new_array(&found, NULL, 0);
 
 	if (err >= 0)
-		err = process_for_each(list_one, &(struct listing){ module, viewer, &found });
+		err = process_for_each(list_one,
+				       &(struct listing){ module, viewer, scope, &found });
 	if (err < 0)
 		return err;
 	*list = TAKE(found);

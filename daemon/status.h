@@ -6,11 +6,14 @@
 #include <systemd/sd-json.h>
 
 #include "module.h"
+#include "policy.h"
 
 /* Measuring walks the process's page tables, which takes as long as its memory is large. */
 int status_describe(struct module *module, const struct process *process, bool measure,
 		    sd_json_variant **status, struct failure *failure);
-/* An array of the processes that use tags, of those that @viewer may see. */
-int status_list(struct module *module, uid_t viewer, sd_json_variant **list);
+bool status_uses_tags(struct module *module, const struct process *process);
+/* An array of the processes that @viewer may see: those that @scope matches, or that use tags. */
+int status_list(struct module *module, uid_t viewer, const struct rule *scope,
+		sd_json_variant **list);
 
 #endif

@@ -1,10 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <string.h>
 
-#include "fault_text.h"
-#include "hash.h"
 #include "store_sql.h"
-#include "text.h"
 
 #define APPLICATION_ID 0x4d544543 /* "MTEC" */
 
@@ -34,8 +31,10 @@ static const char schema[] =
 static const char *const settings[] = {
 	[STORE_READ] = "PRAGMA cache_size = -65536",
 	[STORE_IMPORT] = "PRAGMA cache_size = -262144",
-	[STORE_DAEMON] = "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
-			 "PRAGMA journal_size_limit = 1048576; PRAGMA wal_autocheckpoint = 256",
+	/* The daemon has no directory for temporary files. */
+	[STORE_DAEMON] =
+		("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA temp_store = MEMORY;"
+		 "PRAGMA journal_size_limit = 1048576; PRAGMA wal_autocheckpoint = 256"),
 };
 
 static int check_format(struct store *store, enum store_use use, struct failure *failure)
@@ -110,95 +109,6 @@ int store_end(struct store *store, int err, struct failure *failure)
 	if (err)
 		sql_run(store, "ROLLBACK", SQL_NO_VALUES);
 	return err;
-}
-
-static int64_t add_stacks(struct store *store, const struct fault_text *text,
-			  struct failure *failure)
-{
-	const struct sql_value values[] = { SQL_INT(hash_string(0, text->stacks)),
-					    SQL_TEXT(text->stacks) };
-	int64_t id =
-		sql_run(store, "SELECT id FROM stacks WHERE hash = ?1 AND text = ?2", values, 2);
-
-	if (id > 0)
-		return id;
-	if (!id && !fault_text_has_valid_stacks(text))
-		return fail(failure, -EAGAIN,
-			    "the stacks are malformed; use the output of 'mtectl export'");
-	if (id || sql_run(store, "INSERT INTO stacks (hash, text) VALUES (?1, ?2)", values, 2))
-		return sql_failed(store, failure);
-	return sqlite3_last_insert_rowid(store->db);
-}
-
-/* These totals outlast the faults that retention removes. */
-static bool add_to_totals(struct store *store, const struct fault_text *text, uint64_t source,
-			  int64_t id)
-{
-	const char *bug = json_string(text->fields, "bug");
-
-	return !sql_run(store, "INSERT OR IGNORE INTO bug_hosts VALUES (?1, ?2)",
-			SQL_VALUES(SQL_TEXT(bug), SQL_INT(source))) &&
-	       !sql_run(
-		       store,
-		       "INSERT INTO bugs VALUES (?1, ?2, ?3, ?4, 1, ?5, ?5, ?6) ON CONFLICT DO UPDATE SET "
-		       "count = count + ?4, hosts = hosts + ?7, last_seen = max(last_seen, ?5), "
-		       "first_seen = min(first_seen, ?5), first_fault = iif(?5 < first_seen, ?6, first_fault)",
-		       SQL_VALUES(SQL_TEXT(bug), SQL_TEXT(json_string(text->fields, "exe")),
-				  SQL_TEXT(json_string(text->fields, "cause")),
-				  SQL_INT(text->count), SQL_INT(text->time), SQL_INT(id),
-				  SQL_INT(sqlite3_changes(store->db)))) &&
-	       !sql_run(
-		       store,
-		       "INSERT INTO bug_units VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET count = count + ?3",
-		       SQL_VALUES(SQL_TEXT(bug), SQL_TEXT(json_string(text->fields, "unit") ?: ""),
-				  SQL_INT(text->count)));
-}
-
-static int64_t add_line(struct store *store, const char *line, uid_t owner, struct failure *failure)
-{
-	__cleanup(fault_text_free) struct fault_text text = {};
-	int64_t stacks =
-			fault_text_split(line, &text, failure) ?: add_stacks(store, &text, failure),
-		id;
-	const char *host = json_string(text.fields, "host");
-	uint64_t source = hash_string(hash_string(0, host), json_string(text.fields, "machine"));
-	/* A crash handler's fault is listed with the bug that it follows, and not counted for it. */
-	bool counts = !json_boolean(text.fields, "follow_up");
-
-	if (stacks < 0)
-		return stacks;
-	if (sql_run(store,
-		    "INSERT OR IGNORE INTO faults VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-		    SQL_VALUES(SQL_TEXT(json_string(text.fields, "uid")), SQL_INT(source),
-			       SQL_INT(text.time), SQL_INT(counts ? text.count : 0), SQL_INT(owner),
-			       SQL_INT(json_integer(text.fields, "pid")), SQL_TEXT(host),
-			       SQL_TEXT(json_string(text.fields, "unit")),
-			       SQL_TEXT(json_string(text.fields, "build_id")),
-			       SQL_TEXT(json_string(text.fields, "bug")), SQL_INT(stacks),
-			       SQL_TEXT(text.head))))
-		return sql_failed(store, failure);
-	if (!sqlite3_changes(store->db))
-		return 0;
-	id = sqlite3_last_insert_rowid(store->db);
-	return !counts || add_to_totals(store, &text, source, id) ? id : sql_failed(store, failure);
-}
-
-int64_t store_add(struct store *store, const char *line, uid_t owner, struct failure *failure)
-{
-	__autojson sd_json_variant *fault = NULL;
-	__autofree char *ordered = NULL;
-	int64_t id = add_line(store, line, owner, failure);
-
-	if (id != -EAGAIN)
-		return id;
-	if (sd_json_parse(line, 0, &fault, NULL, NULL) < 0 || !sd_json_variant_is_object(fault))
-		return fail(
-			failure, -EBADMSG,
-			"this is not a JSON object on one line; use the output of 'mtectl export'");
-	if (fault_text_format(fault, &ordered))
-		return fail(failure, -ENOMEM, "%m");
-	id = add_line(store, ordered, owner, failure);
-	return id == -EAGAIN ? -EBADMSG : id;
 }
 
 int64_t store_find(struct store *store, const char *uid)

@@ -180,7 +180,7 @@ int symbols_append(struct symbols *symbols, uint64_t address, bool is_return_add
 		    &frame, JSON_PAIR_TEXT("object", object),
 		    SD_JSON_BUILD_PAIR_VARIANT("build_id", binary ? binary->build_id : recorded),
 		    SD_JSON_BUILD_PAIR_UNSIGNED("offset", spot.offset),
-		    SD_JSON_BUILD_PAIR_CONDITION(binary && spot.address != spot.offset, "address",
+		    SD_JSON_BUILD_PAIR_CONDITION(!!binary, "address",
 						 SD_JSON_BUILD_UNSIGNED(spot.address)),
 		    JSON_PAIR_TEXT("symbol",
 				   binary ? elf_file_function_at(binary->elf, spot.address) :

@@ -90,3 +90,8 @@ bool json_boolean(sd_json_variant *object, const char *name)
 
 	return sd_json_variant_is_boolean(field) && sd_json_variant_boolean(field);
 }
+
+size_t json_length(sd_json_variant *array)
+{
+	return sd_json_variant_is_array(array) ? sd_json_variant_elements(array) : 0;
+}

@@ -15,9 +15,13 @@ int text_build_json(sd_json_variant **result, const char *name, void *bytes);
 #define JSON_PAIR_TEXT(name, bytes) \
 	SD_JSON_BUILD_PAIR_CALLBACK(name, text_build_json, (void *)(bytes))
 
+#define JSON_PAIR_IF_SET(name, number) \
+	SD_JSON_BUILD_PAIR_CONDITION(!!(number), name, SD_JSON_BUILD_INTEGER(number))
+
 /* Fields that are absent or of another type read as NULL, 0 and false. */
 const char *json_string(sd_json_variant *object, const char *name);
 int64_t json_integer(sd_json_variant *object, const char *name);
+size_t json_length(sd_json_variant *array);
 bool json_boolean(sd_json_variant *object, const char *name);
 
 #endif

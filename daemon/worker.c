@@ -159,7 +159,7 @@ int worker_call(worker_fn function, const struct target *target, const void *inp
 
 	if (!err)
 		err = worker_wait(&worker);
-	if (!err)
+	if (!err && worker.result)
 		memcpy(result, worker.result, result_size);
 	return err;
 }

@@ -13,7 +13,7 @@
 struct arguments {
 	struct setting setting;
 	int64_t pid, since, until;
-	const char *unit;
+	const char *unit, *db, *why;
 	bool json, legend;
 	char **operands;
 };
@@ -25,6 +25,12 @@ int verb_status(const struct arguments *arguments, struct failure *failure);
 int verb_faults(const struct arguments *arguments, struct failure *failure);
 int verb_bugs(const struct arguments *arguments, struct failure *failure);
 int verb_show(const struct arguments *arguments, struct failure *failure);
+int verb_watch(const struct arguments *arguments, struct failure *failure);
+int verb_export(const struct arguments *arguments, struct failure *failure);
+int verb_import(const struct arguments *arguments, struct failure *failure);
+int verb_report(const struct arguments *arguments, struct failure *failure);
+int verb_reload(const struct arguments *arguments, struct failure *failure);
+int verb_check_config(const struct arguments *arguments, struct failure *failure);
 int verb_doctor(const struct arguments *arguments, struct failure *failure);
 
 /* Whether all of @text is a number from 1 to @max. */

@@ -33,6 +33,8 @@ int client_call(const char *method, sd_json_variant *parameters, sd_json_variant
 			    "mtectld is not running; run 'systemctl start mtectld'");
 
 	snprintf(name, sizeof(name), INTERFACE ".%s", method);
+	if (err >= 0 && !strcmp(method, "Wait"))
+		err = sd_varlink_set_relative_timeout(link, UINT64_MAX);
 	if (err >= 0)
 		err = sd_varlink_call(link, name, parameters, &answer, &error);
 	if (err < 0)

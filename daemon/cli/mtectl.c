@@ -19,12 +19,15 @@ enum option_bit {
 	OPTION_UNTIL = 1 << 14,
 	OPTION_JSON = 1 << 15,
 	OPTION_NO_LEGEND = 1 << 16,
+	OPTION_DB = 1 << 17,
+	OPTION_WHY = 1 << 18,
 };
 
 #define SETTING_OPTIONS (OPTION_MODE | OPTION_AUDIT | OPTION_NO_STACKS)
 #define TABLE_OPTIONS (OPTION_JSON | OPTION_NO_LEGEND)
-#define QUERY_OPTIONS (OPTION_PID | OPTION_UNIT | OPTION_SINCE | OPTION_UNTIL | TABLE_OPTIONS)
-#define ANY_NUMBER (-1)
+#define CHANGE_OPTIONS (OPTION_PID | OPTION_UNIT | OPTION_WHY | OPTION_JSON)
+#define QUERY_OPTIONS (OPTION_PID | OPTION_UNIT | OPTION_SINCE | OPTION_UNTIL | OPTION_DB)
+#define ANY_NUMBER INT32_MAX
 
 static const struct option options[] = {
 	{ "pid", required_argument, NULL, OPTION_PID },
@@ -34,6 +37,8 @@ static const struct option options[] = {
 	{ "no-stacks", no_argument, NULL, OPTION_NO_STACKS },
 	{ "since", required_argument, NULL, OPTION_SINCE },
 	{ "until", required_argument, NULL, OPTION_UNTIL },
+	{ "db", required_argument, NULL, OPTION_DB },
+	{ "why", required_argument, NULL, OPTION_WHY },
 	{ "json", no_argument, NULL, OPTION_JSON },
 	{ "no-legend", no_argument, NULL, OPTION_NO_LEGEND },
 	{ "help", no_argument, NULL, 'h' },
@@ -45,16 +50,23 @@ static const struct verb {
 	const char *name;
 	int (*run)(const struct arguments *arguments, struct failure *failure);
 	int options;
-	int operands;
+	int operands;	   /* at most */
+	const char *needs; /* if there must be one */
 } verbs[] = {
-	{ "status", verb_status, OPTION_PID | TABLE_OPTIONS, 0 },
-	{ "enable", verb_enable, OPTION_PID | SETTING_OPTIONS | OPTION_JSON, 0 },
-	{ "disable", verb_disable, OPTION_PID | OPTION_JSON, 0 },
-	{ "run", verb_run, SETTING_OPTIONS, ANY_NUMBER },
-	{ "faults", verb_faults, QUERY_OPTIONS, 0 },
-	{ "bugs", verb_bugs, QUERY_OPTIONS, 0 },
-	{ "show", verb_show, OPTION_JSON, 1 },
-	{ "doctor", verb_doctor, 0, 0 },
+	{ "status", verb_status, OPTION_PID | TABLE_OPTIONS, 0, NULL },
+	{ "enable", verb_enable, CHANGE_OPTIONS | SETTING_OPTIONS, 0, NULL },
+	{ "disable", verb_disable, CHANGE_OPTIONS, 0, NULL },
+	{ "run", verb_run, SETTING_OPTIONS, ANY_NUMBER, "a command" },
+	{ "faults", verb_faults, QUERY_OPTIONS | TABLE_OPTIONS, 0, NULL },
+	{ "bugs", verb_bugs, QUERY_OPTIONS | TABLE_OPTIONS, 0, NULL },
+	{ "show", verb_show, OPTION_JSON | OPTION_DB, 1, "the ID of a fault or bug" },
+	{ "watch", verb_watch, OPTION_PID | OPTION_UNIT | OPTION_SINCE | OPTION_JSON, 0, NULL },
+	{ "export", verb_export, QUERY_OPTIONS | OPTION_JSON, 0, NULL },
+	{ "import", verb_import, OPTION_DB, ANY_NUMBER, NULL },
+	{ "report", verb_report, QUERY_OPTIONS, 0, NULL },
+	{ "reload", verb_reload, OPTION_WHY, 0, NULL },
+	{ "check-config", verb_check_config, 0, ANY_NUMBER, NULL },
+	{ "doctor", verb_doctor, 0, 0, NULL },
 };
 
 static const char help[] =
@@ -63,20 +75,30 @@ static const char help[] =
 	"\n"
 	"  status [--pid N]          what is protected (the default command)\n"
 	"  enable --pid N            protect a running process\n"
-	"  disable --pid N           stop protecting it\n"
+	"  enable --unit UNIT        protect a service, now and at every later start\n"
+	"  disable --pid N | --unit UNIT   undo that\n"
 	"  run -- COMMAND...         protect COMMAND and its children from the start\n"
 	"  faults                    list faults\n"
 	"  bugs                      list faults grouped by bug\n"
 	"  show ID                   the report on a fault, or on a bug's first fault\n"
+	"  watch                     print faults as they happen\n"
+	"  export                    write faults as JSON lines\n"
+	"  import --db FILE [PATH...]    merge exports or journals into a store\n"
+	"  report > PAGE.html        write a page that ranks the bugs\n"
+	"  reload                    apply /etc/mtectl/mtectld.conf and its drop-ins\n"
+	"  check-config [FILE...]    check those files, or these, without the daemon\n"
 	"  doctor                    what this host can do, and how to fix what it cannot\n"
 	"\n"
 	"For enable and run:\n"
 	"  --mode sync|async|asymm|off   how tags are checked; the default is sync\n"
 	"  --audit                   record faults and let the program carry on\n"
 	"  --no-stacks               do not record where blocks are allocated and freed\n"
-	"For faults and bugs:\n"
+	"For enable, disable and reload:\n"
+	"  --why TEXT                the reason, for the journal\n"
+	"For faults, bugs, export and report:\n"
 	"  --since TIME, --until TIME    such as '2027-01-31 14:00', today or -2h\n"
 	"  --unit UNIT, --pid N\n"
+	"  --db FILE                 read this store, not the daemon's; also for show\n"
 	"For output:\n"
 	"  --json                    one object on each line\n"
 	"  --no-legend               no headings\n";
@@ -108,6 +130,10 @@ static int take_option(int option, struct arguments *arguments, struct failure *
 
 	if (option == OPTION_UNIT)
 		arguments->unit = optarg;
+	if (option == OPTION_DB)
+		arguments->db = optarg;
+	if (option == OPTION_WHY)
+		arguments->why = optarg;
 	arguments->setting.audit |= option == OPTION_AUDIT;
 	arguments->setting.stacks &= option != OPTION_NO_STACKS;
 	arguments->json |= option == OPTION_JSON;
@@ -133,13 +159,12 @@ static int check_usage(const struct verb *verb, int given, char **operands, stru
 				    verb->name, option->name);
 	while (operands[count])
 		count++;
-	if (verb->operands != ANY_NUMBER && count > verb->operands)
+	if (count > verb->operands)
 		return fail(failure, -EUSAGE, "%s does not expect '%s'; see 'mtectl --help'",
 			    verb->name, operands[verb->operands]);
-	if (verb->operands && !count)
+	if (verb->needs && !count)
 		return fail(failure, -EUSAGE, "%s needs %s; see 'mtectl --help'", verb->name,
-			    verb->operands == ANY_NUMBER ? "a command" :
-							   "the ID of a fault or bug");
+			    verb->needs);
 	return 0;
 }
 
@@ -153,7 +178,7 @@ static int dispatch(int argc, char **argv, struct failure *failure)
 	if (!operands)
 		return fail(failure, -ENOMEM, "%m");
 	/* What follows the command of "run" is that command's, with or without "--". */
-	while (!err && !(count && verb->operands == ANY_NUMBER) &&
+	while (!err && !(count && verb->run == verb_run) &&
 	       (option = getopt_long(argc, argv, "-:h", options, NULL)) != -1) {
 		if (option == 'h' || option == 'V') {
 			fputs(option == 'h' ? help : "mtectl " VERSION "\n", stdout);

@@ -3,6 +3,7 @@
 #include "cleanup.h"
 #include "client.h"
 #include "listing.h"
+#include "policy.h"
 #include "text.h"
 
 static struct cell cell_state(sd_json_variant *status, const char *field)
@@ -21,16 +22,34 @@ static struct cell cell_tagged(sd_json_variant *status, const char *field)
 			   all > 0 ? tagged * 100 / all : 0);
 }
 
+static void print_status(sd_json_variant *status)
+{
+	const char *name = json_string(status, "name") ?: "The process";
+
+	if (json_boolean(status, "protected"))
+		print_line("%s (pid %" PRIi64 ") is %s in %s mode.", name,
+			   json_integer(status, "pid"), cell_state(status, NULL).text,
+			   json_string(status, "mode"));
+	else
+		print_line("%s (pid %" PRIi64 ") is %s.", name, json_integer(status, "pid"),
+			   cell_state(status, NULL).text);
+}
+
 static int change(const char *method, const struct arguments *arguments,
 		  const struct setting *setting, struct failure *failure)
 {
+	void (*print)(sd_json_variant *status) = arguments->json ? print_json_line : print_status;
 	__autojson sd_json_variant *parameters = NULL, *reply = NULL;
-	sd_json_variant *status;
+	sd_json_variant *processes;
 	int err;
 
-	if (!arguments->pid)
-		return fail(failure, -EUSAGE, "which process? Give --pid N");
-	err = sd_json_buildo(&parameters, SD_JSON_BUILD_PAIR_INTEGER("pid", arguments->pid));
+	if (!arguments->pid == !arguments->unit)
+		return fail(failure, -EUSAGE, "which process? Give either --pid N or --unit UNIT");
+	if (arguments->unit && rule_set_unit(&(struct rule){}, arguments->unit, failure))
+		return -EUSAGE;
+	err = sd_json_buildo(&parameters, JSON_PAIR_IF_SET("pid", arguments->pid),
+			     JSON_PAIR_TEXT("unit", arguments->unit),
+			     JSON_PAIR_TEXT("why", arguments->why));
 	if (err >= 0 && setting)
 		err = sd_json_variant_merge_objectbo(
 			&parameters, SD_JSON_BUILD_PAIR_STRING("mode", mode_name(setting->mode)),
@@ -42,17 +61,15 @@ static int change(const char *method, const struct arguments *arguments,
 	if (err)
 		return err;
 
-	status = sd_json_variant_by_key(reply, "status");
-	if (arguments->json)
-		print_json_line(status);
-	else if (json_boolean(status, "protected"))
-		print_line("%s (pid %" PRIi64 ") is %s in %s mode.",
-			   json_string(status, "name") ?: "The process", arguments->pid,
-			   cell_state(status, NULL).text, json_string(status, "mode"));
-	else
-		print_line("%s (pid %" PRIi64 ") is %s.",
-			   json_string(status, "name") ?: "The process", arguments->pid,
-			   cell_state(status, NULL).text);
+	processes = sd_json_variant_by_key(reply, "processes");
+	for (size_t i = 0; i < sd_json_variant_elements(processes); i++)
+		print(sd_json_variant_by_index(processes, i));
+	if (arguments->pid)
+		print(sd_json_variant_by_key(reply, "status"));
+	else if (!arguments->json)
+		print_line("%s %s.", json_string(reply, "unit"),
+			   setting && setting->mode ? "will be protected at every start" :
+						      "no longer has a rule from 'mtectl enable'");
 	return 0;
 }
 

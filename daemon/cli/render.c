@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "cleanup.h"
-#include "listing.h"
+#include "fingerprint.h"
 #include "render.h"
 #include "text.h"
 
@@ -12,6 +12,11 @@
 static bool has(sd_json_variant *fault, const char *field)
 {
 	return sd_json_variant_by_key(fault, field);
+}
+
+static const char *text_of(sd_json_variant *fault, const char *field)
+{
+	return json_string(fault, field) ?: "?";
 }
 
 static bool is(sd_json_variant *fault, const char *field, const char *value)
@@ -30,7 +35,7 @@ static struct cell describe_place(sd_json_variant *fault)
 	const char *relation = "into";
 
 	if (!has(fault, "block_offset"))
-		return cell_printf("at %s", json_string(fault, "address"));
+		return cell_printf("at %s", text_of(fault, "address"));
 	if (!offset && is(fault, "access", "free"))
 		return cell_printf("of %.64s", block.text);
 
@@ -48,19 +53,45 @@ static struct cell describe_place(sd_json_variant *fault)
 			   relation, block.text);
 }
 
-static void render_summary(sd_json_variant *fault)
+struct cell render_sentence(sd_json_variant *fault)
 {
 	const char *cause = json_string(fault, "cause"), *syscall = json_string(fault, "syscall");
 
-	if (!has(fault, "access")) {
-		print_line("%s: an asynchronous tag fault, which has no address", cause);
+	if (!json_string(fault, "access"))
+		return cell_printf("%s: an asynchronous tag fault, which has no address", cause);
+	return cell_printf("%s: %s %s%s%s", cause, json_string(fault, "access"),
+			   describe_place(fault).text, syscall ? ", in the system call " : "",
+			   syscall ?: "");
+}
+
+struct cell render_where(sd_json_variant *fault, const char *field)
+{
+	sd_json_variant *stack = sd_json_variant_by_key(fault, field);
+
+	for (size_t i = 0; i < json_length(stack); i++) {
+		sd_json_variant *frame = sd_json_variant_by_index(stack, i);
+		const char *function = json_string(frame, "function");
+
+		if (function && *function && !frame_is_wrapper(frame))
+			return cell_printf("%.*s", (int)strcspn(function + 1, "(") + 1, function);
+	}
+	return cell_printf("-");
+}
+
+static void render_summary(sd_json_variant *fault)
+{
+	print_line("%s", render_sentence(fault).text);
+	if (!has(fault, "access"))
 		print_line(
 			"The access came before the stack below. In sync mode the report is precise.");
-		return;
-	}
-	print_line("%s: %s %s%s%s", cause, json_string(fault, "access"), describe_place(fault).text,
-		   syscall ? ", in the system call " : "", syscall ?: "");
-
+	if (json_boolean(fault, "follow_up"))
+		print_line(
+			"This came from the handler of an earlier fault. Read that first: mtectl show %s",
+			json_string(fault, "bug"));
+	if (json_boolean(fault, "repeat"))
+		print_line("This stands for %" PRIi64
+			   " repeats at one place. The details are those of an earlier one.",
+			   json_integer(fault, "count"));
 	if (json_boolean(fault, "uncertain"))
 		print_line(
 			"Only the pointer's tag says so: the block's place has been reused since.");
@@ -73,32 +104,52 @@ static void render_summary(sd_json_variant *fault)
 			"keep the top byte of pointers, or do not protect this program.");
 }
 
-static void render_frame(size_t number, sd_json_variant *frame)
+struct cell render_location(sd_json_variant *frame)
 {
-	const char *function = json_string(frame, "function"),
-		   *object = json_string(frame, "object");
-	const char *inlined = json_boolean(frame, "inlined") ? " (inlined)" : "";
+	const char *object = json_string(frame, "object"), *build = json_string(frame, "build_id");
 
 	if (json_string(frame, "file"))
-		print_line("    #%zu %s %s:%" PRIi64 "%s", number, function ?: "??",
-			   json_string(frame, "file"), json_integer(frame, "line"), inlined);
-	else
-		print_line("    #%zu %s (%s+0x%" PRIx64 ")", number, function ?: "??",
-			   object				  ?:
-				   json_string(frame, "build_id") ?:
-								    "unknown",
-			   json_integer(frame, "offset"));
+		return cell_printf("%s:%" PRIi64 "%s", json_string(frame, "file"),
+				   json_integer(frame, "line"),
+				   json_boolean(frame, "inlined") ? " (inlined)" : "");
+	return cell_printf("(%s+0x%" PRIx64 "%s%s)", object ?: "unknown",
+			   json_integer(frame, "offset"), build ? ", build " : "", build ?: "");
 }
 
-static void render_stack(sd_json_variant *fault, const char *field, const char *title)
+const char *render_stack_title(sd_json_variant *fault, const char *field)
+{
+	if (!strcmp(field, "free_stack"))
+		return has(fault, "pool") ? "Evicted at" : "Freed at";
+	if (!strcmp(field, "alloc_stack"))
+		return has(fault, "pool") ? "Loaded at" : "Allocated at";
+	return json_boolean(fault, "found_at_free") ? "Found at" : "Faulted at";
+}
+
+static void render_stack(sd_json_variant *fault, const char *field)
 {
 	sd_json_variant *frames = sd_json_variant_by_key(fault, field);
 
-	if (!sd_json_variant_elements(frames))
-		return;
-	printf("\n%s:\n", title);
-	for (size_t i = 0; i < sd_json_variant_elements(frames); i++)
-		render_frame(i, sd_json_variant_by_index(frames, i));
+	if (json_length(frames))
+		printf("\n%s:\n", render_stack_title(fault, field));
+	for (size_t i = 0; i < json_length(frames); i++) {
+		sd_json_variant *frame = sd_json_variant_by_index(frames, i);
+
+		print_line("    #%zu %s %s", i, json_string(frame, "function") ?: "??",
+			   render_location(frame).text);
+	}
+}
+
+static void render_candidates(sd_json_variant *candidates)
+{
+	for (size_t i = 0; i < json_length(candidates); i++) {
+		sd_json_variant *candidate = sd_json_variant_by_index(candidates, i);
+
+		putchar('\n');
+		print_line("Less likely, %s: %s, which has the same tag.",
+			   text_of(candidate, "cause"), describe_place(candidate).text);
+		render_stack(candidate, "free_stack");
+		render_stack(candidate, "alloc_stack");
+	}
 }
 
 static void render_tags(sd_json_variant *fault)
@@ -126,26 +177,26 @@ void render_report(sd_json_variant *fault)
 	render_summary(fault);
 	putchar('\n');
 	print_line("  Fault:    %" PRIi64 " of bug %s, %s on %s", json_integer(fault, "id"),
-		   json_string(fault, "bug"), cell_time(fault, "time").text,
-		   json_string(fault, "host"));
+		   text_of(fault, "bug"), cell_time(fault, "time").text, text_of(fault, "host"));
 	print_line("  Process:  %s (%s), pid %" PRIi64 ", thread %" PRIi64 " (%s)",
-		   json_string(fault, "name"), json_string(fault, "exe"),
-		   json_integer(fault, "pid"), json_integer(fault, "tid"),
-		   json_string(fault, "thread"));
+		   text_of(fault, "name"), text_of(fault, "exe"), json_integer(fault, "pid"),
+		   json_integer(fault, "tid"), text_of(fault, "thread"));
+	if (json_string(fault, "kernel"))
+		print_line("  Kernel:   %s", json_string(fault, "kernel"));
 	if (json_string(fault, "unit"))
 		print_line("  Unit:     %s", json_string(fault, "unit"));
-	print_line("  Mode:     %s, %s", json_string(fault, "mode"),
+	print_line("  Mode:     %s, %s", text_of(fault, "mode"),
 		   json_boolean(fault, "audit") ? "auditing" : "enforcing");
 	if (has(fault, "pool"))
 		print_line("  Frame:    %" PRIi64 " of pool %s", json_integer(fault, "frame"),
-			   json_string(fault, "pool"));
+			   text_of(fault, "pool"));
 	if (json_string(fault, "file"))
 		print_line("  Page:     %s at offset %" PRIi64, json_string(fault, "file"),
 			   json_integer(fault, "file_offset"));
 
-	render_stack(fault, "stack",
-		     json_boolean(fault, "found_at_free") ? "Found at" : "Faulted at");
-	render_stack(fault, "free_stack", has(fault, "pool") ? "Evicted at" : "Freed at");
-	render_stack(fault, "alloc_stack", has(fault, "pool") ? "Loaded at" : "Allocated at");
+	render_stack(fault, "stack");
+	render_stack(fault, "free_stack");
+	render_stack(fault, "alloc_stack");
+	render_candidates(sd_json_variant_by_key(fault, "candidates"));
 	render_tags(fault);
 }

@@ -14,8 +14,6 @@
 #include "host.h"
 #include "text.h"
 
-#define HEAP_PATH LIBDIR "/libmtectl-heap.so"
-
 /* Where execvp() will find it. */
 static char *find_program(const char *name)
 {
@@ -115,15 +113,13 @@ static int set_environment(struct setting setting)
 {
 	const char *others = getenv("LD_PRELOAD") ?: "";
 	__autofree char *preload = NULL;
-	char options[64];
 
-	snprintf(options, sizeof(options), "%s%s%s", mode_name(setting.mode),
-		 setting.audit ? ",audit" : "", setting.stacks ? "" : ",no-stacks");
 	if (asprintf(&preload, "%s%s%s", HEAP_PATH, *others ? ":" : "", others) < 0) {
 		preload = NULL;
 		return -1;
 	}
-	return setenv("LD_PRELOAD", preload, true) || setenv(HEAP_ENVIRONMENT, options, true);
+	return setenv("LD_PRELOAD", preload, true) ||
+	       setenv(HEAP_ENVIRONMENT, setting_words(setting).text, true);
 }
 
 int verb_run(const struct arguments *arguments, struct failure *failure)

@@ -1,0 +1,38 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* reload and check-config. */
+#include "client.h"
+#include "config.h"
+#include "host.h"
+#include "listing.h"
+#include "text.h"
+
+int verb_reload(const struct arguments *arguments, struct failure *failure)
+{
+	__autojson sd_json_variant *parameters = NULL, *reply = NULL;
+
+	if (sd_json_buildo(&parameters, JSON_PAIR_TEXT("why", arguments->why)) < 0)
+		return fail(failure, -ENOMEM, "%m");
+	return client_call("Reload", parameters, &reply, failure);
+}
+
+int verb_check_config(const struct arguments *arguments, struct failure *failure)
+{
+	__cleanup(policy_free) struct policy policy = POLICY_DEFAULT;
+	unsigned int rank = host_rank(host_identity());
+	int err = arguments->operands[0] ? 0 : config_read_all(CONFIG_PATH, &policy, failure);
+
+	for (char **path = arguments->operands; *path && !err; path++)
+		err = config_read_file(*path, &policy, failure);
+	if (err)
+		return err;
+	for (size_t i = 0; i < policy.count; i++) {
+		const struct rule *rule = &policy.rules[i];
+
+		print_line("%s=%s: %s on %g%% of hosts%s", selector_name(rule->selector),
+			   rule->pattern, setting_words(rule->setting).text, rule->share / 100.0,
+			   rank < rule->share ? "" : ", not on this one");
+	}
+	print_line("The configuration is good. This host joins a roll-out at %g%%.",
+		   (rank + 1) / 100.0);
+	return 0;
+}

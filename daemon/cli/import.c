@@ -1,0 +1,181 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* import: all of its inputs go in, or none. */
+#include <ctype.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <systemd/sd-journal.h>
+
+#include "fault_text.h"
+#include "journal.h"
+#include "listing.h"
+#include "store.h"
+#include "text.h"
+#include "timestamp.h"
+
+#define PROGRESS_USEC (2 * USEC_PER_SEC)
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+struct import {
+	struct store *store;
+	int64_t added, known, last_progress;
+};
+
+static int add(struct import *import, const char *line, struct failure *failure)
+{
+	int64_t id = store_add(import->store, line, 0, failure);
+
+	if (id < 0)
+		return (int)id;
+	import->added += id > 0;
+	import->known += id == 0;
+	if (clock_usec(CLOCK_MONOTONIC_COARSE) - import->last_progress > PROGRESS_USEC) {
+		import->last_progress = clock_usec(CLOCK_MONOTONIC_COARSE);
+		fprintf(stderr, "Read %" PRIi64 " faults...%c", import->added + import->known,
+			isatty(STDERR_FILENO) ? '\r' : '\n');
+	}
+	return 0;
+}
+
+static int add_line(struct import *import, char *line, bool complete, struct failure *failure)
+{
+	size_t length = strlen(line);
+
+	if (length > FAULT_TEXT_MAX)
+		return fail(failure, -EFBIG,
+			    "the line is longer than 2 MiB; use the output of 'mtectl export'");
+	if (!complete && (!length || line[length - 1] != '\n'))
+		return fail(failure, -EBADMSG,
+			    "this is not UTF-8 text; unpack or convert it first");
+	while (length && isspace((unsigned char)line[length - 1]))
+		line[--length] = '\0';
+	if (!strncmp(line, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
+		line += strlen(BYTE_ORDER_MARK);
+	line += strspn(line, " \t");
+	return *line ? add(import, line, failure) : 0;
+}
+
+static int import_lines(struct import *import, const char *path, struct failure *failure)
+{
+	__cleanup(fclosep) FILE *opened = strcmp(path, "-") ? fopen(path, "re") : NULL;
+	FILE *file = strcmp(path, "-") ? opened : stdin;
+	__autofree char *line = malloc(FAULT_TEXT_MAX + 2);
+	static char buffer[1 << 16];
+	struct failure cause;
+
+	if (opened)
+		setvbuf(opened, buffer, _IOFBF, sizeof(buffer));
+	for (size_t number = 1; file && line && fgets(line, FAULT_TEXT_MAX + 2, file); number++) {
+		int err = add_line(import, line, feof(file) && *line, &cause);
+
+		if (err)
+			return fail(failure, err, "%s:%zu: %s", path, number, cause.text);
+	}
+	if (!file || !line || ferror(file))
+		return fail(failure, -errno, "cannot read %s: %m; check its path and rights", path);
+	return 0;
+}
+
+static char *get_field(sd_journal *journal, const char *name)
+{
+	const void *data;
+	size_t size;
+
+	if (sd_journal_get_data(journal, name, &data, &size) < 0 || size > FAULT_TEXT_MAX)
+		return NULL;
+	return strndup((const char *)data + strlen(name) + 1, size - strlen(name) - 1);
+}
+
+/* An entry may stand for earlier faults too, and then says how each differs. */
+static int add_entry(struct import *import, sd_journal *journal, struct failure *failure)
+{
+	__autofree char *report = get_field(journal, "MTECTL_REPORT"),
+			*others = get_field(journal, "MTECTL_EARLIER");
+	__autojson sd_json_variant *fault = NULL, *earlier = NULL;
+	int err = 0;
+
+	if (!report || !others || sd_json_parse(others, 0, &earlier, NULL, NULL) < 0 ||
+	    (json_length(earlier) && sd_json_parse(report, 0, &fault, NULL, NULL) < 0))
+		return fail(failure, -EBADMSG,
+			    "an entry has no whole report; check it with 'journalctl --verify'");
+	for (size_t i = 0; i < json_length(earlier) && !err; i++) {
+		__autojson sd_json_variant *other = sd_json_variant_ref(fault);
+		__autofree char *line = NULL;
+
+		if (sd_json_variant_merge_object(&other, sd_json_variant_by_index(earlier, i)) <
+			    0 ||
+		    sd_json_variant_set_field_boolean(&other, "repeat", true) < 0 ||
+		    fault_text_format(other, &line))
+			return fail(failure, -EBADMSG,
+				    "an entry's list of faults is malformed; leave its file out");
+		err = add(import, line, failure);
+	}
+	return err ?: add(import, report, failure);
+}
+
+/* Any user can log any field, but journald itself says who did. */
+static int import_journal(struct import *import, const char *path, bool is_directory,
+			  struct failure *failure)
+{
+	__cleanup(sd_journal_closep) sd_journal *journal = NULL;
+	int err = is_directory ? sd_journal_open_directory(&journal, path, 0) :
+				 sd_journal_open_files(&journal, (const char *[]){ path, NULL }, 0);
+	struct failure cause;
+
+	if (err >= 0 && sd_journal_next(journal) <= 0)
+		return fail(
+			failure, -ENOENT,
+			"%s has no journal entries that you may read; check the path and rights",
+			path);
+	err = err ?: sd_journal_add_match(journal, "MESSAGE_ID=" MESSAGE_FAULT, 0);
+	err = err ?: sd_journal_add_match(journal, "_UID=0", 0);
+	err = err ?: sd_journal_set_data_threshold(journal, FAULT_TEXT_MAX + 1);
+	err = err ?: sd_journal_seek_head(journal);
+	while (err >= 0 && (err = sd_journal_next(journal)) > 0) {
+		err = add_entry(import, journal, &cause);
+		if (err)
+			return fail(failure, err, "%s: %s", path, cause.text);
+	}
+	return err < 0 ? fail(failure, err,
+			      "cannot read the journal %s: %m; check it with 'journalctl --verify'",
+			      path) :
+			 0;
+}
+
+static int import_path(struct import *import, const char *path, struct failure *failure)
+{
+	struct stat status;
+	bool is_directory = !stat(path, &status) && S_ISDIR(status.st_mode);
+
+	if (is_directory || !strncmp(strrchr(path, '.') ?: "", ".journal", strlen(".journal")))
+		return import_journal(import, path, is_directory, failure);
+	return import_lines(import, path, failure);
+}
+
+int verb_import(const struct arguments *arguments, struct failure *failure)
+{
+	struct import import = { .last_progress = clock_usec(CLOCK_MONOTONIC_COARSE) };
+	char **paths = arguments->operands[0] ? arguments->operands : (char *[]){ "-", NULL };
+	bool is_new;
+	int err;
+
+	if (!arguments->db)
+		return fail(failure, -EUSAGE, "into which store? Give --db FILE");
+	if (!arguments->operands[0] && isatty(STDIN_FILENO))
+		return fail(failure, -EUSAGE,
+			    "import needs exports or a journal directory; see 'mtectl --help'");
+	is_new = access(arguments->db, F_OK);
+	err = store_open(arguments->db, STORE_IMPORT, &import.store, failure) ?:
+		      store_begin(import.store, failure);
+	for (; *paths && !err; paths++)
+		err = import_path(&import, *paths, failure);
+	if (import.store)
+		err = store_end(import.store, err, failure);
+	store_close(import.store);
+
+	if (err && is_new && err != -EBUSY)
+		unlink(arguments->db);
+	if (!err)
+		print_line("Imported %" PRIi64 " faults; %" PRIi64 " were there already.",
+			   import.added, import.known);
+	return err;
+}

@@ -1,0 +1,254 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <limits.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "drop_in.h"
+#include "heap/layout.h"
+#include "replace_file.h"
+
+#define SYSTEMD "org.freedesktop.systemd1"
+#define UNIT SYSTEMD ".Unit"
+#define SERVICE SYSTEMD ".Service"
+#define DIRECTORY "/etc/systemd/system/%s.d"
+/* It sorts after override.conf, whose LD_PRELOAD it extends. */
+#define DROP_IN DIRECTORY "/zz-mtectl.conf"
+#define PRELOAD "LD_PRELOAD="
+
+/* An object on the bus. Properties that cannot be read count as unset. */
+struct unit {
+	sd_bus *bus;
+	char *object;
+};
+
+static void unit_close(struct unit *unit)
+{
+	free(unit->object);
+}
+
+static void free_strings(char ***strings)
+{
+	for (char **string = *strings; string && *string; string++)
+		free(*string);
+	free(*strings);
+}
+
+void manager_close(struct manager *manager)
+{
+	manager->bus = sd_bus_flush_close_unref(manager->bus);
+}
+
+static int connect_bus(struct manager *manager, struct failure *failure)
+{
+	int err = manager->bus ? 0 : sd_bus_open_system(&manager->bus);
+
+	return err < 0 ?
+		       fail(failure, err, "cannot reach systemd: %m; check that D-Bus is running") :
+		       0;
+}
+
+/* A template cannot be loaded, but any instance of it can. */
+static int unit_open(struct manager *manager, const char *name, struct unit *unit,
+		     struct failure *failure)
+{
+	const char *at = strstr(name, "@.");
+	int err = connect_bus(manager, failure);
+	char instance[256];
+
+	if (at)
+		snprintf(instance, sizeof(instance), "%.*s@mtectl%s", (int)(at - name), name,
+			 at + 1);
+	if (!err && sd_bus_path_encode("/org/freedesktop/systemd1/unit", at ? instance : name,
+				       &unit->object) < 0)
+		return fail(failure, -ENOMEM, "%m");
+	unit->bus = manager->bus;
+	return err;
+}
+
+static char *get_string(const struct unit *unit, const char *interface, const char *name)
+{
+	char *value = NULL;
+
+	sd_bus_get_property_string(unit->bus, SYSTEMD, unit->object, interface, name, NULL, &value);
+	return value;
+}
+
+static bool get_boolean(const struct unit *unit, const char *interface, const char *name)
+{
+	int value = 0;
+
+	sd_bus_get_property_trivial(unit->bus, SYSTEMD, unit->object, interface, name, NULL, 'b',
+				    &value);
+	return value;
+}
+
+int manager_resolve(struct manager *manager, struct rule *rule, struct failure *failure)
+{
+	__cleanup(unit_close) struct unit unit = {};
+	__autofree char *state = NULL, *id = NULL;
+	int err = unit_open(manager, rule->pattern, &unit, failure);
+
+	if (err)
+		return err;
+	state = get_string(&unit, UNIT, "LoadState");
+	id = get_string(&unit, UNIT, "Id");
+	if (!state || !id)
+		return fail(failure, -EIO,
+			    "systemd does not answer about %s; check the name, and D-Bus",
+			    rule->pattern);
+	if (!strcmp(state, "not-found"))
+		return fail(failure, -ENOENT,
+			    "there is no unit %s; see 'systemctl list-unit-files'", rule->pattern);
+	return strstr(rule->pattern, "@.") ? 0 : rule_set_unit(rule, id, failure);
+}
+
+int manager_reload(struct manager *manager, struct failure *failure)
+{
+	int err;
+
+	if (!manager->must_reload)
+		return 0;
+	err = connect_bus(manager, failure) ?:
+		      sd_bus_call_method(manager->bus, SYSTEMD, "/org/freedesktop/systemd1",
+					 SYSTEMD ".Manager", "Reload", NULL, NULL, NULL);
+	if (err < 0)
+		return fail(failure, err,
+			    "systemd did not reload: %m; run 'systemctl daemon-reload'");
+	manager->must_reload = false;
+	return 0;
+}
+
+static bool is_newer(const char *path, const struct stat *than)
+{
+	struct stat status;
+
+	return path && !stat(path, &status) &&
+	       (status.st_ctim.tv_sec != than->st_ctim.tv_sec ?
+			status.st_ctim.tv_sec > than->st_ctim.tv_sec :
+			status.st_ctim.tv_nsec > than->st_ctim.tv_nsec);
+}
+
+/* Our drop-in hides the unit's own LD_PRELOAD, which may have been edited since. */
+static bool is_outdated(const struct unit *unit, const char *path)
+{
+	__autofree char *fragment = get_string(unit, UNIT, "FragmentPath");
+	__cleanup(free_strings) char **files = NULL;
+	struct stat ours;
+
+	if (stat(path, &ours))
+		return false;
+	sd_bus_get_property_strv(unit->bus, SYSTEMD, unit->object, UNIT, "DropInPaths", NULL,
+				 &files);
+	for (char **file = files; file && *file; file++)
+		if (is_newer(*file, &ours))
+			return true;
+	return is_newer(fragment, &ours) || get_boolean(unit, UNIT, "NeedDaemonReload");
+}
+
+static int write_preload(FILE *out, const struct unit *unit)
+{
+	__cleanup(free_strings) char **variables = NULL;
+	const char *own = "";
+	int err = sd_bus_get_property_strv(unit->bus, SYSTEMD, unit->object, SERVICE, "Environment",
+					   NULL, &variables);
+
+	for (char **variable = variables; variable && *variable; variable++)
+		if (!strncmp(*variable, PRELOAD, strlen(PRELOAD)))
+			own = *variable + strlen(PRELOAD);
+	if (!strncmp(own, HEAP_PATH, strlen(HEAP_PATH)))
+		own += strlen(HEAP_PATH) + (own[strlen(HEAP_PATH)] == ':');
+
+	fprintf(out, "Environment=\"" PRELOAD HEAP_PATH "%s", *own ? ":" : "");
+	for (; *own; own++) {
+		if (*own == '%')
+			fputs("%%", out);
+		else if ((unsigned char)*own < ' ' || strchr("\"\\\x7f", *own))
+			fprintf(out, "\\x%02x", (unsigned char)*own);
+		else
+			fputc(*own, out);
+	}
+	fputs("\"\n", out);
+	return err;
+}
+
+/* In a unit that may use every device, allowing one would forbid the others. */
+static void write_device(FILE *out, const struct unit *unit)
+{
+	__cleanup(sd_bus_message_unrefp) sd_bus_message *allowed = NULL;
+	__autofree char *policy = get_string(unit, SERVICE, "DevicePolicy");
+	bool private = get_boolean(unit, SERVICE, "PrivateDevices"), listed = false;
+	const char *device, *rights;
+
+	if (sd_bus_get_property(unit->bus, SYSTEMD, unit->object, SERVICE, "DeviceAllow", NULL,
+				&allowed, "a(ss)") >= 0 &&
+	    sd_bus_message_enter_container(allowed, 'a', "(ss)") > 0)
+		while (sd_bus_message_read(allowed, "(ss)", &device, &rights) > 0)
+			listed |= strcmp(rights, "r") != 0 || strcmp(device, "/dev/mtectl") != 0;
+	if (private)
+		fputs("BindReadOnlyPaths=-/dev/mtectl\n", out);
+	if (private || listed || (policy && strcmp(policy, "auto") != 0))
+		fputs("DeviceAllow=/dev/mtectl r\n", out);
+}
+
+static int compose(const struct unit *unit, struct setting setting, char **text)
+{
+	size_t size;
+	FILE *out = open_memstream(text, &size);
+	int err;
+
+	if (!out)
+		return -ENOMEM;
+	fprintf(out,
+		"# Written by mtectld, which also removes it; see 'mtectl disable --unit'.\n"
+		"[Unit]\nWants=mtectld.service modprobe@mtectl.service\nAfter=modprobe@mtectl.service\n\n"
+		"[Service]\nEnvironment=" HEAP_ENVIRONMENT "=%s\n",
+		setting_words(setting).text);
+	err = write_preload(out, unit);
+	if (setting.audit || setting.mode == MTECTL_CHECK_ASYMM)
+		write_device(out, unit);
+	return fclose(out) ? -ENOMEM : err;
+}
+
+static int install(struct manager *manager, const char *name, const char *path,
+		   struct setting setting, struct failure *failure)
+{
+	__cleanup(unit_close) struct unit unit = {};
+	__autofree char *text = NULL;
+	int err = unit_open(manager, name, &unit, failure);
+
+	if (!err && is_outdated(&unit, path)) {
+		manager->must_reload = !unlink(path);
+		err = manager_reload(manager, failure);
+	}
+	if (err)
+		return err;
+	err = compose(&unit, setting, &text);
+	if (err < 0)
+		return fail(failure, err,
+			    "cannot read the environment of %s: %m; see 'systemctl status'", name);
+	return replace_file(path, text, failure);
+}
+
+int drop_in_set(struct manager *manager, const char *unit, struct setting setting,
+		struct failure *failure)
+{
+	char directory[PATH_MAX], path[PATH_MAX];
+	int changed = 1;
+
+	if (strcmp(strrchr(unit, '.'), ".service") != 0)
+		return 0;
+	snprintf(directory, sizeof(directory), DIRECTORY, unit);
+	snprintf(path, sizeof(path), DROP_IN, unit);
+	if (setting.mode != MTECTL_CHECK_OFF) {
+		mkdir(directory, 0755);
+		changed = install(manager, unit, path, setting, failure);
+	} else if (unlink(path)) {
+		return errno == ENOENT ? 0 :
+					 fail(failure, -errno,
+					      "cannot remove %s: %m; check its file system", path);
+	}
+	/* This works only if nothing is in it. */
+	rmdir(directory);
+	manager->must_reload |= changed > 0;
+	return changed;
+}
