@@ -27,3 +27,14 @@ endforeach
 shared_library('planted', 'planted.c', name_prefix: '', kwargs: test_program,
                install_dir: private_libdir)
 install_data('../demo', install_dir: selftests_dir)
+
+executable('faulty', 'faulty.c', kwargs: test_program, install_dir: selftests_dir)
+
+# As a distribution ships it: with signed return addresses, stripped, and its debug file apart.
+ledger = executable('ledger', 'ledger.cc', cpp_args: ['-mbranch-protection=standard', '-g'],
+                    kwargs: test_program, install_dir: selftests_dir)
+objcopy = find_program('objcopy')
+foreach name, option : {'ledger-stripped': '--strip-all', 'ledger.debug': '--only-keep-debug'}
+  custom_target(input: ledger, output: name, command: [objcopy, option, '@INPUT@', '@OUTPUT@'],
+                install: true, install_dir: selftests_dir)
+endforeach

@@ -113,6 +113,19 @@ faults_of() {
 	mtectl faults --json --pid "$1"
 }
 
+# count_of PID: how many faults its bugs have in all.
+count_of() {
+	mtectl bugs --json --pid "$1" | jq -s 'map(.count) | add // 0'
+}
+
+# configure: reads a drop-in, which is in force until the test ends.
+configure() {
+	[[ -e /etc/mtectl/mtectld.conf.d/test.conf ]] ||
+		defer "rm /etc/mtectl/mtectld.conf.d/test.conf; mtectl reload"
+	cat >/etc/mtectl/mtectld.conf.d/test.conf
+	mtectl reload
+}
+
 # Debian's Redis under its own unit, with the planted bug available.
 start_redis() {
 	grep -q planted /etc/redis/redis.conf || cat >>/etc/redis/redis.conf <<-EOF

@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <string.h>
+#include <sys/mman.h>
+
+#include "config.h"
+#include "config_values.h"
+#include "units.h"
+
+static struct failure failure;
+static struct policy policy;
+
+static int parse(const char *text)
+{
+	char path[64];
+	int fd = memfd_create("config", 0);
+
+	ck_assert_int_eq(write(fd, text, strlen(text)), strlen(text));
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+	policy = POLICY_DEFAULT;
+	return config_read_file(path, &policy, &failure);
+}
+
+static const char *words_for(struct subject subject)
+{
+	static struct setting_words words;
+
+	words = setting_words(rule_setting(policy_match(&policy, subject)));
+	return words.text;
+}
+
+UNIT(configuration_reads_as_people_write_it)
+{
+	ck_assert_int_eq(
+		parse("\xef\xbb\xbf[ rule ] # db\r\n\r\n  uNiT = \"db\"  # why\r\n  mode=ASYNC ; x\r\n"
+		      "\tAudit=On\r\nPercent=0.29 %\r\n[Daemon]\r\nMetrics=[::1]:80\r\n"
+		      "StoreMaxSize=2 GiB\r\nStoreMaxAge=2 days"),
+		0);
+	ck_assert_str_eq(words_for((struct subject){ .unit = "db.service" }), "async,audit");
+	ck_assert_uint_eq(policy.rules[0].share, 29);
+	ck_assert_str_eq(address_format(&policy.metrics).text, "[::1]:80");
+	ck_assert_int_eq(policy.retention.max_size, 2LL << 30);
+	ck_assert_int_eq(policy.retention.max_age, 2 * 86400000000LL);
+}
+
+UNIT(configuration_errors_name_line_and_cause)
+{
+	static const char *const cases[][2] = {
+		{ "Unit=a", ":1: Unit= is in no section" },
+		{ "\n[Rules]", ":2: [Rules] is not a section" },
+		{ "[Rule]\nMode=sync\n[Rule]\nUnit=a", ":1: this rule chooses nothing" },
+		{ "[Rule]\nUnit=a\nUnit=b", ":3: this rule has Unit= already" },
+		{ "[Rule]\nUnit=a b", ":2: 'a b' is not a unit's name" },
+		{ "[Rule]\nUnit=a\nPercent=0,5", ":3: '0,5' will not do" },
+		{ "[Rule]\nUnit=a\nPercent=101", ":3: '101' will not do" },
+		{ "[Rule]\nUnit=a\nOrigin=x", ":3: Origin= is unknown" },
+		{ "[Rule]\nExecutable=redis", ":2: 'redis' will not do" },
+		{ "[Rule]\nCGroup=/", ":2: '/' will not do" },
+		{ "[Daemon]\nMetrics=example.org:80", ":2: 'example.org:80' will not do" },
+		{ "[Daemon]\nStoreMaxSize=256", ":2: '256' will not do" },
+		{ "[Daemon]\nMetrics", ":2: 'Metrics' is not a setting" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		ck_assert_int_lt(parse(cases[i][0]), 0);
+		ck_assert_msg(strstr(failure.text, cases[i][1]), "%s", failure.text);
+	}
+}
+
+UNIT(the_last_matching_rule_counts)
+{
+	ck_assert_int_eq(parse("[Rule]\nCGroup=/db.slice/\nMode=async\n[Rule]\nUnit=pg@.service\n"
+			       "[Rule]\nExecutable=/opt/jit\nMode=off\n"),
+			 0);
+	ck_assert_str_eq(words_for((struct subject){ .cgroup = "/db.slice/a" }), "async");
+	ck_assert_str_eq(words_for((struct subject){ "pg@17.service", NULL, "/db.slice" }), "sync");
+	ck_assert_str_eq(words_for((struct subject){ "pg@17.service", "/opt/jit (deleted)", NULL }),
+			 "off,no-stacks");
+	ck_assert_ptr_null(
+		policy_match(&policy, (struct subject){ "pg.service", "/opt/jit2", "/db.slice2" }));
+}
