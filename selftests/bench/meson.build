@@ -3,4 +3,4 @@ executable('workload', 'workload.c', kwargs: test_program, install_dir: selftest
 executable('bench-mode', 'mode.c', dependencies: libmtectl_dep, install: true,
            install_dir: selftests_dir)
 install_subdir('.', install_dir: selftests_dir / 'bench', strip_directory: true,
-               exclude_files: ['meson.build', 'mode.c', 'run', 'workload.c'])
+               exclude_files: ['meson.build', 'mode.c', 'run', 'telemetry.native', 'workload.c'])
