@@ -29,7 +29,7 @@ executable('mtectl',
   'cli/client.c', 'cli/configure.c', 'cli/doctor.c', 'cli/faults.c', 'cli/import.c',
   'cli/improve.c', 'cli/listing.c', 'cli/mtectl.c', 'cli/page.c', 'cli/processes.c', 'cli/render.c',
   'cli/run.c', 'cli/source.c',
-  dependencies: [shared, dependency('smartcols')], install: true)
+  dependencies: [shared, libmtectl_dep, dependency('smartcols')], install: true)
 
 if not on_arm64
   subdir_done()

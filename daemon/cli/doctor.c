@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include <mtectl/mode.h>
 #include <string.h>
 
 #include "cleanup.h"
@@ -54,6 +55,8 @@ int verb_doctor(const struct arguments *arguments, struct failure *failure)
 		failure);
 	if (!problems)
 		problems = check_probes(host);
+	if (mtectl_mode_supported())
+		report("library", 0, mtectl_mode_backend_describe(mtectl_mode_backend()), NULL);
 
 	if (problems)
 		return fail(

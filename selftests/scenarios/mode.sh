@@ -28,7 +28,8 @@ test_storm() {
 }
 
 test_fault_source() {
-	local source=kprobes
-	if is_patched; then source=tracepoint; fi
+	local source=kprobes backend=/dev/mtectl
+	if is_patched; then source=tracepoint backend=process-wide; fi
+	expect_match "$(mtectl doctor)" "library .*$backend"
 	expect_equal "$(</sys/module/mtectl/parameters/fault_source)" "$source"
 }
