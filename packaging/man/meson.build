@@ -19,3 +19,8 @@ foreach name, functions : library_pages
     install_symlink('mtectl_@0@.3'.format(function), pointing_to: page, install_dir: man3)
   endforeach
 endforeach
+
+foreach page, section : {'mtectl.1': 'man1', 'mtectld.8': 'man8'}
+  custom_target(input: page + '.scd', output: page, command: scdoc, feed: true, capture: true,
+                install: true, install_dir: get_option('mandir') / section)
+endforeach
