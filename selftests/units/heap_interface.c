@@ -51,7 +51,7 @@ UNIT(alignments_are_kept)
 
 UNIT(edge_cases_are_glibcs)
 {
-	volatile size_t nothing = 0, huge = SIZE_MAX - 8;
+	size_t nothing = (size_t)launder(NULL), huge = nothing - 9;
 	char *a = malloc(nothing), *b = malloc(nothing), *large = malloc(MIB);
 
 	ck_assert(a && b && a != b);
@@ -163,7 +163,7 @@ UNIT(locked_memory_is_still_cleared)
 	ck_assert(!mlockall(MCL_FUTURE | MCL_ONFAULT));
 	for (size_t i = 0; i < 200; i++) {
 		size_t size = 200000 + i % 7 * 90000;
-		char *block = malloc(size);
+		char *block = launder(malloc(size));
 
 		REQUIRE(block[size / 3] == 0 && block[size - 1] == 0 && is_guarded(block, size));
 		block[size / 3] = block[size - 1] = 1;
