@@ -183,6 +183,8 @@ static int set_value(struct parser *parser, const char *key, const char *value)
 		wanted = value_boolean(value, &rule->setting.audit);
 	else if (in_rule && !strcasecmp(key, "Stacks"))
 		wanted = value_boolean(value, &rule->setting.stacks);
+	else if (in_rule && !strcasecmp(key, "Force"))
+		wanted = value_boolean(value, &rule->setting.force);
 	else if (in_rule && !strcasecmp(key, "Percent"))
 		wanted = value_percent(value, &rule->share);
 	else if (in_rule && parser->saved && !strcmp(key, "Escalated"))
@@ -199,7 +201,7 @@ static int set_value(struct parser *parser, const char *key, const char *value)
 		return fail(
 			&parser->cause, -EINVAL, "%s= is unknown; %s", key,
 			in_rule ?
-				"[Rule] takes Unit, Executable, CGroup, Mode, Audit, Stacks and Percent" :
+				"[Rule] takes Unit, Executable, CGroup, Mode, Audit, Stacks, Force and Percent" :
 				"[Daemon] takes Metrics, StoreMaxSize and StoreMaxAge");
 	return wanted ? fail(&parser->cause, -EINVAL, "'%s' will not do for %s=; give %s", value,
 			     key, wanted) :
@@ -305,9 +307,10 @@ int config_save(const char *path, const struct policy *policy, struct failure *f
 		const struct rule *rule = &policy->rules[i];
 
 		fprintf(out,
-			"\n[Rule]\n%s=%s\nMode=%s\nAudit=%d\nStacks=%d\nEscalated=%d\nOrigin=%s\n",
+			"\n[Rule]\n%s=%s\nMode=%s\nAudit=%d\nStacks=%d\nForce=%d\nEscalated=%d\nOrigin=%s\n",
 			selector_name(rule->selector), rule->pattern, mode_name(rule->setting.mode),
-			rule->setting.audit, rule->setting.stacks, rule->escalated, rule->origin);
+			rule->setting.audit, rule->setting.stacks, rule->setting.force,
+			rule->escalated, rule->origin);
 	}
 	if (fclose(out))
 		return fail(failure, -ENOMEM, "%m");

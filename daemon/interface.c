@@ -57,6 +57,8 @@ static SD_VARLINK_DEFINE_METHOD(Enable,
 	INPUT(audit, BOOL, OPTIONAL),
 	NOTE("True by default"),
 	INPUT(stacks, BOOL, OPTIONAL),
+	NOTE("Even if the program has a component that tags are known to break"),
+	INPUT(force, BOOL, OPTIONAL),
 	CHANGE_OUTPUTS);
 
 static SD_VARLINK_DEFINE_METHOD(Disable,

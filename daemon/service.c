@@ -116,6 +116,8 @@ static int serve_change(sd_varlink *link, sd_json_variant *parameters, struct da
 			  0),
 		PARAMETER("stacks", SD_JSON_VARIANT_BOOLEAN, stdbool, struct change, setting.stacks,
 			  0),
+		PARAMETER("force", SD_JSON_VARIANT_BOOLEAN, stdbool, struct change, setting.force,
+			  0),
 		{},
 	};
 	struct change change = { .setting = SETTING_DEFAULT };

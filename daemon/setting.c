@@ -30,14 +30,15 @@ int mode_parse(const char *name, enum mtectl_check *mode)
 
 bool setting_equal(struct setting a, struct setting b)
 {
-	return a.mode == b.mode && a.audit == b.audit && a.stacks == b.stacks;
+	return a.mode == b.mode && a.audit == b.audit && a.stacks == b.stacks && a.force == b.force;
 }
 
 struct setting_words setting_words(struct setting setting)
 {
 	struct setting_words words;
 
-	snprintf(words.text, sizeof(words.text), "%s%s%s", mode_name(setting.mode),
-		 setting.audit ? ",audit" : "", setting.stacks ? "" : ",no-stacks");
+	snprintf(words.text, sizeof(words.text), "%s%s%s%s", mode_name(setting.mode),
+		 setting.audit ? ",audit" : "", setting.stacks ? "" : ",no-stacks",
+		 setting.force ? ",force" : "");
 	return words;
 }

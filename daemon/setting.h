@@ -11,6 +11,8 @@ struct setting {
 	enum mtectl_check mode;
 	bool audit;
 	bool stacks;
+	/* Even if the program has a component that tags are known to break. */
+	bool force;
 };
 
 #define SETTING_DEFAULT ((struct setting){ .mode = MTECTL_CHECK_SYNC, .stacks = true })

@@ -21,9 +21,10 @@ enum option_bit {
 	OPTION_NO_LEGEND = 1 << 16,
 	OPTION_DB = 1 << 17,
 	OPTION_WHY = 1 << 18,
+	OPTION_FORCE = 1 << 19,
 };
 
-#define SETTING_OPTIONS (OPTION_MODE | OPTION_AUDIT | OPTION_NO_STACKS)
+#define SETTING_OPTIONS (OPTION_MODE | OPTION_AUDIT | OPTION_NO_STACKS | OPTION_FORCE)
 #define TABLE_OPTIONS (OPTION_JSON | OPTION_NO_LEGEND)
 #define CHANGE_OPTIONS (OPTION_PID | OPTION_UNIT | OPTION_WHY | OPTION_JSON)
 #define QUERY_OPTIONS (OPTION_PID | OPTION_UNIT | OPTION_SINCE | OPTION_UNTIL | OPTION_DB)
@@ -35,6 +36,7 @@ static const struct option options[] = {
 	{ "mode", required_argument, NULL, OPTION_MODE },
 	{ "audit", no_argument, NULL, OPTION_AUDIT },
 	{ "no-stacks", no_argument, NULL, OPTION_NO_STACKS },
+	{ "force", no_argument, NULL, OPTION_FORCE },
 	{ "since", required_argument, NULL, OPTION_SINCE },
 	{ "until", required_argument, NULL, OPTION_UNTIL },
 	{ "db", required_argument, NULL, OPTION_DB },
@@ -93,6 +95,7 @@ static const char help[] =
 	"  --mode sync|async|asymm|off   how tags are checked; the default is sync\n"
 	"  --audit                   record faults and let the program carry on\n"
 	"  --no-stacks               do not record where blocks are allocated and freed\n"
+	"  --force                   even if tags are known to break a part of the program\n"
 	"For enable, disable and reload:\n"
 	"  --why TEXT                the reason, for the journal\n"
 	"For faults, bugs, export and report:\n"
@@ -136,6 +139,7 @@ static int take_option(int option, struct arguments *arguments, struct failure *
 		arguments->why = optarg;
 	arguments->setting.audit |= option == OPTION_AUDIT;
 	arguments->setting.stacks &= option != OPTION_NO_STACKS;
+	arguments->setting.force |= option == OPTION_FORCE;
 	arguments->json |= option == OPTION_JSON;
 	arguments->legend &= option != OPTION_NO_LEGEND;
 	return 0;

@@ -54,7 +54,8 @@ static int change(const char *method, const struct arguments *arguments,
 		err = sd_json_variant_merge_objectbo(
 			&parameters, SD_JSON_BUILD_PAIR_STRING("mode", mode_name(setting->mode)),
 			SD_JSON_BUILD_PAIR_BOOLEAN("audit", setting->audit),
-			SD_JSON_BUILD_PAIR_BOOLEAN("stacks", setting->stacks));
+			SD_JSON_BUILD_PAIR_BOOLEAN("stacks", setting->stacks),
+			SD_JSON_BUILD_PAIR_BOOLEAN("force", setting->force));
 	if (err < 0)
 		return fail(failure, err, "%m");
 	err = client_call(method, parameters, &reply, failure);

@@ -51,7 +51,7 @@ static bool parse_word(const char *text, size_t length, struct mtectl_setting *s
 	} else if (is_word(text, length, "no-stacks")) {
 		*options &= ~HEAP_STACKS;
 	} else {
-		return !length;
+		return !length || is_word(text, length, "force");
 	}
 	return true;
 }

@@ -53,6 +53,10 @@ mtectl - catch heap bugs in running processes with Arm memory tagging
 *--no-stacks*
 	Do not record where blocks are allocated and freed.
 
+*--force*
+	Protect even a program with a component that tags are known to break.
+	It may then crash, hang or give wrong answers.
+
 *--why* _text_
 	The reason for a change, for the journal.
 
