@@ -168,14 +168,14 @@ static int attempt(struct module *module, struct plan plan, struct mtectl_settin
 }
 
 int attach_heap(struct module *module, const struct process *process, struct mtectl_setting setting,
-		uint32_t heap_options, struct failure *failure)
+		uint32_t heap_options, bool force, struct failure *failure)
 {
 	__cleanup(heap_image_free) struct heap_image image = HEAP_IMAGE_NONE;
 	struct survey survey;
 	struct plan plan = { process, &survey, &image, .page_size = sysconf(_SC_PAGESIZE) };
 	int err;
 
-	err = survey_process(process, &survey, failure);
+	err = survey_process(process, force, &survey, failure);
 	if (!err)
 		err = heap_image_load(&image, failure);
 	if (err)

@@ -2,10 +2,12 @@
 #ifndef DAEMON_ATTACH_H
 #define DAEMON_ATTACH_H
 
+#include <stdbool.h>
+
 #include "module.h"
 
 /* Brings the heap into a process and sets its mode. On failure nothing has changed. */
 int attach_heap(struct module *module, const struct process *process, struct mtectl_setting setting,
-		uint32_t heap_options, struct failure *failure);
+		uint32_t heap_options, bool force, struct failure *failure);
 
 #endif

@@ -46,9 +46,14 @@ static SD_VARLINK_DEFINE_STRUCT_TYPE(Status,
 	FIELD(heap, STRING, 0),
 	FIELD(stacks, BOOL, 0),
 	FIELD(threads, INT, 0),
-	NOTE("Anonymous memory in use, and the part of it that can have tags"),
-	FIELD(anonymous_bytes, INT, OPTIONAL),
-	FIELD(tagged_bytes, INT, OPTIONAL));
+	NOTE("What the program is known to carve up itself"),
+	FIELD(carves, STRING, OPTIONAL),
+	NOTE("Its data in memory that tags protect, and the rest"),
+	FIELD(tagged_bytes, INT, OPTIONAL),
+	FIELD(uncovered_bytes, INT, OPTIONAL),
+	NOTE("Parts of the rest: large blocks, which are checked only at their ends, and shared memory"),
+	FIELD(large_bytes, INT, OPTIONAL),
+	FIELD(shared_bytes, INT, OPTIONAL));
 
 static SD_VARLINK_DEFINE_METHOD(Enable,
 	CHANGE_INPUTS,

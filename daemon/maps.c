@@ -123,23 +123,3 @@ uint64_t maps_claim(struct maps *maps, uint64_t size, uint64_t near)
 		return 0;
 	return best;
 }
-
-struct memory_use smaps_sum(FILE *file)
-{
-	struct memory_use use = {};
-	__autofree char *line = NULL;
-	uint64_t in_mapping = 0;
-	size_t capacity;
-
-	while (getline(&line, &capacity, file) > 0) {
-		if (!strncmp(line, "Anonymous:", 10) || !strncmp(line, "Swap:", 5)) {
-			in_mapping += strtoull(strchr(line, ':') + 1, NULL, 10) * 1024;
-		} else if (!strncmp(line, "VmFlags:", 8)) {
-			use.anonymous += in_mapping;
-			if (strstr(line, " mt "))
-				use.tagged += in_mapping;
-			in_mapping = 0;
-		}
-	}
-	return use;
-}

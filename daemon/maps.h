@@ -19,17 +19,11 @@ struct maps {
 	size_t count;
 };
 
-struct memory_use {
-	uint64_t anonymous, tagged; /* resident or swapped bytes */
-};
-
 int maps_read(FILE *file, struct maps *maps);
 void maps_free(struct maps *maps);
 const struct mapping *maps_find(const struct maps *maps, uint64_t address);
 const struct mapping *maps_find_named(const struct maps *maps, const char *name);
 /* Claims the free range that is nearest to @near, and returns its address or 0. */
 uint64_t maps_claim(struct maps *maps, uint64_t size, uint64_t near);
-
-struct memory_use smaps_sum(FILE *file);
 
 #endif

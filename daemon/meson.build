@@ -42,13 +42,13 @@ daemon_libraries = [shared, dependency('libbpf', version: '>= 1.5'), dependency(
                     dependency('libmicrohttpd')]
 
 daemon = declare_dependency(dependencies: daemon_libraries, link_with: static_library('daemon',
-  'arrivals.c', 'attach.c', 'capture.c', 'cpu.c', 'daemon.c', 'diagnose.c', 'diagnose_pool.c',
+  'arrivals.c', 'attach.c', 'capture.c', 'coverage.c', 'cpu.c', 'daemon.c', 'diagnose.c', 'diagnose_pool.c',
   'drop_in.c', 'enforce.c', 'heap_image.c', 'intake.c', 'interface.c', 'journal.c', 'maps.c',
   'metrics.c', 'metrics_server.c', 'module.c', 'process.c', 'protect.c', 'record_names.c',
   'recorder.c', 'remote_heap.c', 'repeats.c', 'report.c', 'retention.c', 'sandbox.c', 'seccomp.c',
   'service.c', 'status.c', 'steward.c', 'store_sites.c', 'survey.c', 'symbols.c', 'syscall_name.c',
-  'target.c', 'veneer.c', 'waiters.c', 'worker.c',
-  bpf_skeletons, syscall_names,
+  'target.c', 'waiters.c', 'worker.c',
+  bpf_skeletons, examining_sources, syscall_names,
   dependencies: daemon_libraries))
 
 executable('mtectld', 'mtectld.c', dependencies: daemon, install: true,

@@ -4,9 +4,11 @@
 
 #include "attach.h"
 #include "cleanup.h"
+#include "heap/components.h"
 #include "protect.h"
 #include "remote_heap.h"
 #include "sandbox.h"
+#include "survey.h"
 
 struct inspection {
 	struct protection protection;
@@ -33,9 +35,13 @@ static int inspect(struct module *module, const struct process *process, int acc
 
 	err = remote_heap_find(&inspection->target, &inspection->heap);
 	if (!err) {
+		const struct heap_control *control = &inspection->heap.control;
+
 		protection->heap = HEAP_KIND_OURS;
-		protection->heap_options = inspection->heap.control.mode.options;
-		protection->heap_veto = inspection->heap.control.veto;
+		protection->heap_options = control->mode.options;
+		protection->heap_veto = control->veto;
+		protection->heap_shape = (struct heap_shape){ control->origin, control->high,
+							      control->carvable_bytes };
 	} else if (err == -EPROTO) {
 		protection->heap = HEAP_KIND_OTHER_VERSION;
 	} else if (protection->state.tagged_size &&
@@ -61,6 +67,8 @@ static const char *heap_obstacle(const struct protection *protection)
 {
 	if (protection->heap == HEAP_KIND_OTHER_VERSION)
 		return "it has the heap of another mtectl version; restart it";
+	if (protection->heap_veto >= HEAP_VETO_COMPONENT)
+		return component_objection(protection->heap_veto - HEAP_VETO_COMPONENT);
 	switch (protection->heap_veto) {
 	case HEAP_NO_VETO:
 		return NULL;
@@ -123,8 +131,11 @@ int protect_enable(struct module *module, const struct process *process, struct 
 	if (err)
 		return err;
 	if (heap_obstacle(now))
-		return fail(failure, -ENOEXEC, "cannot protect process %d: %s", process->pid,
-			    heap_obstacle(now));
+		return fail(failure, -ENOEXEC, "cannot protect process %d: %s%s", process->pid,
+			    heap_obstacle(now),
+			    now->heap_veto >= HEAP_VETO_COMPONENT ?
+				    "; restart it with --force to override this" :
+				    "");
 	if (now->heap == HEAP_KIND_NONE && now->state.flags & MTECTL_STATE_TRACED)
 		return fail(failure, -EBUSY,
 			    "process %d is being debugged; detach the debugger first",
@@ -133,10 +144,14 @@ int protect_enable(struct module *module, const struct process *process, struct 
 	/* A heap that is running already has shown that it can. */
 	if (now->heap != HEAP_KIND_OWN && !(now->heap_options & HEAP_ENABLED))
 		err = sandbox_check(process, failure);
+	if (!err && now->heap == HEAP_KIND_OURS && !(now->heap_options & HEAP_ENABLED) &&
+	    !setting.force)
+		err = survey_components(process, failure);
 	if (err)
 		return err;
 	if (now->heap == HEAP_KIND_NONE)
-		return attach_heap(module, process, mode, heap_options_for(setting), failure);
+		return attach_heap(module, process, mode, heap_options_for(setting), setting.force,
+				   failure);
 	return switch_over(module, process, &inspection, mode, heap_options_for(setting), failure);
 }
 

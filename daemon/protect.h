@@ -2,6 +2,7 @@
 #ifndef DAEMON_PROTECT_H
 #define DAEMON_PROTECT_H
 
+#include "coverage.h"
 #include "module.h"
 #include "setting.h"
 
@@ -18,6 +19,7 @@ struct protection {
 	enum heap_kind heap;
 	uint32_t heap_options;
 	uint32_t heap_veto;
+	struct heap_shape heap_shape;
 };
 
 int protection_read(struct module *module, const struct process *process,

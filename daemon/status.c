@@ -4,10 +4,12 @@
 #include "cleanup.h"
 #include "enforce.h"
 #include "heap/layout.h"
-#include "maps.h"
 #include "protect.h"
 #include "status.h"
 #include "text.h"
+
+#define PAIR_IF(condition, name, number) \
+	SD_JSON_BUILD_PAIR_CONDITION(!!(condition), name, SD_JSON_BUILD_UNSIGNED(number))
 
 static const char *const heap_names[] = {
 	[HEAP_KIND_NONE] = "none",
@@ -21,7 +23,8 @@ int status_describe(struct module *module, const struct process *process, bool m
 {
 	__cleanup(fclosep) FILE *smaps = measure ? process_fopen(process, "smaps") : NULL;
 	__autofree char *name = process_name(process), *exe = process_exe(process), *unit = NULL;
-	struct memory_use use = smaps ? smaps_sum(smaps) : (struct memory_use){};
+	const struct carver *carver = carver_find(exe);
+	struct coverage coverage = {};
 	struct protection protection;
 	const char *gap;
 	int err;
@@ -30,6 +33,8 @@ int status_describe(struct module *module, const struct process *process, bool m
 	if (err)
 		return err;
 	gap = protection_gap(&protection);
+	if (smaps)
+		coverage = coverage_measure(smaps, protection.heap_shape, carver);
 	sd_pidfd_get_unit(process->pidfd, &unit);
 
 	err = sd_json_buildo(
@@ -45,10 +50,11 @@ int status_describe(struct module *module, const struct process *process, bool m
 		SD_JSON_BUILD_PAIR_STRING("heap", heap_names[protection.heap]),
 		SD_JSON_BUILD_PAIR_BOOLEAN("stacks", !!(protection.heap_options & HEAP_STACKS)),
 		SD_JSON_BUILD_PAIR_INTEGER("threads", protection.state.threads),
-		SD_JSON_BUILD_PAIR_CONDITION(!!smaps, "tagged_bytes",
-					     SD_JSON_BUILD_UNSIGNED(use.tagged)),
-		SD_JSON_BUILD_PAIR_CONDITION(!!smaps, "anonymous_bytes",
-					     SD_JSON_BUILD_UNSIGNED(use.anonymous)));
+		JSON_PAIR_TEXT("carves", carver ? carver->memory : NULL),
+		PAIR_IF(smaps, "tagged_bytes", coverage.tagged),
+		PAIR_IF(smaps, "uncovered_bytes", coverage.uncovered),
+		PAIR_IF(smaps, "large_bytes", coverage.large),
+		PAIR_IF(smaps, "shared_bytes", coverage.shared));
 	return err < 0 ? fail(failure, err, "cannot describe process %d: %m", process->pid) : 0;
 }
 

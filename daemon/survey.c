@@ -5,23 +5,35 @@
 #include <string.h>
 
 #include "elf_file.h"
+#include "heap/components.h"
+#include "heap/optional.h"
+#include "remote_heap.h"
 #include "survey.h"
 #include "worker.h"
 
 #define MAX_LINK_MAP 4096
 #define NAME_OF(name) #name,
+#define JIT_NAME_OF(name, unit) "jit_" #name,
+#define BUNDLED_NAME_OF(name) "bundled_" #name,
 #define IN_ALLOCATOR(name) HEAP_IN_ALLOCATOR,
 #define IN_LIBC(name) HEAP_IN_LIBC,
 
-const char *const hook_names[HEAP_HOOK_COUNT] = { HEAP_HOOKS(NAME_OF, NAME_OF) };
-static const enum heap_provider providers[HEAP_HOOK_COUNT] = { HEAP_HOOKS(IN_ALLOCATOR, IN_LIBC) };
+const char *const hook_names[HEAP_HOOK_COUNT] = { HEAP_HOOKS(NAME_OF, NAME_OF) HEAP_JIT_HOOKS(
+	JIT_NAME_OF) HEAP_BUNDLED_HOOKS(BUNDLED_NAME_OF) };
+static const enum heap_provider providers[HEAP_FIRST_OPTIONAL] = { HEAP_HOOKS(IN_ALLOCATOR,
+									      IN_LIBC) };
 
 struct library {
 	const char *path;
 	uint64_t bias;
 	bool is_program;
 	bool is_glibc;
-	GElf_Sym symbols[HEAP_HOOK_COUNT];
+	GElf_Sym symbols[HEAP_FIRST_OPTIONAL];
+};
+
+struct request {
+	uint64_t linker; /* 0 to look only for components */
+	bool force;
 };
 
 static uint64_t find_export(const struct object *object, const char *name)
@@ -39,7 +51,7 @@ static void read_library(const struct object *object, uint64_t bias, struct libr
 
 	library->path = object->code->name;
 	library->bias = bias;
-	elf_file_find_exports(elf, hook_names, HEAP_HOOK_COUNT, library->symbols);
+	elf_file_find_exports(elf, hook_names, HEAP_FIRST_OPTIONAL, library->symbols);
 	library->is_glibc = library->symbols[HOOK_malloc].st_value &&
 			    find_export(object, "gnu_get_libc_version");
 }
@@ -125,7 +137,7 @@ static int survey_target(const struct target *target, uint64_t linker, struct su
 		err = check_allocator(&libraries[HEAP_IN_ALLOCATOR], &libraries[HEAP_IN_LIBC],
 				      &survey->failure);
 
-	for (size_t hook = 0; hook < HEAP_HOOK_COUNT && !err; hook++) {
+	for (size_t hook = 0; hook < HEAP_FIRST_OPTIONAL && !err; hook++) {
 		const struct library *library = &libraries[providers[hook]];
 		const GElf_Sym *symbol = &library->symbols[hook];
 		struct function_entry *function = &survey->functions[hook];
@@ -144,30 +156,83 @@ static int survey_target(const struct target *target, uint64_t linker, struct su
 	return err;
 }
 
-static void survey_in_worker(const struct target *target, const void *linker, void *result)
+/* The mapping is the object's first with code, and so says where the whole was put. */
+static uint64_t bias_of(const struct object *object)
 {
-	struct survey *survey = result;
+	__cleanup(elf_endp) Elf *elf = elf_file_open(object->fd);
+	GElf_Phdr segment;
 
-	survey->err = survey_target(target, *(const uint64_t *)linker, survey);
+	for (size_t i = 0; elf_file_segment(elf, PT_LOAD, i, &segment); i++)
+		if (segment.p_flags & PF_X)
+			return object->code->start - object->code->offset + segment.p_offset -
+			       segment.p_vaddr;
+	return 0;
 }
 
-int survey_process(const struct process *process, struct survey *survey, struct failure *failure)
+/* All of an object's or none. A file can be mapped without having been loaded. */
+static void add_optional(const struct target *target, const struct optional_functions *found,
+			 struct survey *survey)
+{
+	size_t hook;
+
+	for (hook = HEAP_FIRST_OPTIONAL; hook < HEAP_HOOK_COUNT; hook++) {
+		const struct function_entry *entry = &found->entries[hook];
+		uint32_t code[2];
+
+		if (entry->address && (survey->functions[hook].address ||
+				       !target_read(target, entry->address, code, sizeof(code)) ||
+				       memcmp(code, entry->code, function_entry_known(entry)) != 0))
+			return;
+	}
+	for (hook = HEAP_FIRST_OPTIONAL; hook < HEAP_HOOK_COUNT; hook++)
+		if (found->entries[hook].address)
+			survey->functions[hook] = found->entries[hook];
+}
+
+static int examine_objects(const struct target *target, const struct request *request,
+			   struct survey *survey)
+{
+	for (size_t i = 0; i < target->object_count; i++) {
+		const struct object *object = &target->objects[i];
+		struct optional_functions found;
+		unsigned int component;
+		struct elf_view view;
+
+		if (is_heap_library(object->code->name) || !elf_view_open(object->fd, &view))
+			continue;
+		component = request->force ? 0 : component_find(&view);
+		if (request->linker && optional_find(&view, bias_of(object), &found))
+			add_optional(target, &found, survey);
+		elf_view_close(&view);
+		if (component)
+			return fail(&survey->failure, -ENOEXEC,
+				    "%s (in %.200s); --force overrides this",
+				    component_objection(component), object->code->name);
+	}
+	return 0;
+}
+
+static void survey_in_worker(const struct target *target, const void *input, void *result)
+{
+	const struct request *request = input;
+	struct survey *survey = result;
+
+	if (request->linker)
+		survey->err = survey_target(target, request->linker, survey);
+	if (!survey->err)
+		survey->err = examine_objects(target, request, survey);
+}
+
+static int run_survey(const struct process *process, struct request request, struct survey *survey,
+		      struct failure *failure)
 {
 	__cleanup(target_close) struct target target = TARGET_NONE;
-	uint64_t linker = process_auxv(process, AT_BASE);
-	int err;
+	int err = target_open(process, O_RDONLY, &target);
 
-	if (!linker)
-		return fail(failure, -ENOEXEC,
-			    "cannot protect process %d: it is statically linked, or "
-			    "was started through ld.so; run a dynamically linked build directly",
-			    process->pid);
-
-	err = target_open(process, O_RDONLY, &target);
 	if (!err)
 		err = target_open_objects(&target, process);
 	if (!err)
-		err = worker_call(survey_in_worker, &target, &linker, survey, sizeof(*survey));
+		err = worker_call(survey_in_worker, &target, &request, survey, sizeof(*survey));
 	if (err)
 		return fail(failure, err, "cannot read the libraries of process %d: %m",
 			    process->pid);
@@ -175,4 +240,24 @@ int survey_process(const struct process *process, struct survey *survey, struct 
 		return fail(failure, -ENOEXEC, "cannot protect process %d: %.400s", process->pid,
 			    survey->failure.text);
 	return 0;
+}
+
+int survey_process(const struct process *process, bool force, struct survey *survey,
+		   struct failure *failure)
+{
+	struct request request = { process_auxv(process, AT_BASE), force };
+
+	if (!request.linker)
+		return fail(failure, -ENOEXEC,
+			    "cannot protect process %d: it is statically linked, or "
+			    "was started through ld.so; run a dynamically linked build directly",
+			    process->pid);
+	return run_survey(process, request, survey, failure);
+}
+
+int survey_components(const struct process *process, struct failure *failure)
+{
+	struct survey survey;
+
+	return run_survey(process, (struct request){}, &survey, failure);
 }

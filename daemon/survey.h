@@ -3,8 +3,8 @@
 #define DAEMON_SURVEY_H
 
 #include "heap/hooks.h"
+#include "heap/veneer.h"
 #include "target.h"
-#include "veneer.h"
 
 extern const char *const hook_names[HEAP_HOOK_COUNT];
 
@@ -15,7 +15,13 @@ struct survey {
 	struct failure failure;
 };
 
-/* Finds the functions to take over, or says why the process's allocator is not one we know. */
-int survey_process(const struct process *process, struct survey *survey, struct failure *failure);
+/*
+ * Finds the functions to take over, or says why the process's allocator is not one
+ * we know. Unless @force is set, it also does what survey_components() does.
+ */
+int survey_process(const struct process *process, bool force, struct survey *survey,
+		   struct failure *failure);
+/* Fails if the process has a component that tags would break. */
+int survey_components(const struct process *process, struct failure *failure);
 
 #endif

@@ -13,23 +13,37 @@ static struct cell cell_state(sd_json_variant *status, const char *field)
 	return cell_printf("%s", json_boolean(status, "audit") ? "auditing" : "protected");
 }
 
+static double mebibytes(sd_json_variant *status, const char *field)
+{
+	return (double)json_integer(status, field) / (1 << 20);
+}
+
 static struct cell cell_tagged(sd_json_variant *status, const char *field)
 {
-	double tagged = (double)json_integer(status, "tagged_bytes") / (1 << 20);
-	double all = (double)json_integer(status, "anonymous_bytes") / (1 << 20);
+	double tagged = mebibytes(status, "tagged_bytes");
+	double all = tagged + mebibytes(status, "uncovered_bytes");
 
-	return cell_printf("%.1f of %.1f MiB (%.0f%%)", tagged, all,
-			   all > 0 ? tagged * 100 / all : 0);
+	return cell_printf("%.1f MiB (%.0f%%)", tagged, all > 0 ? tagged * 100 / all : 0);
+}
+
+static struct cell cell_uncovered(sd_json_variant *status, const char *field)
+{
+	const char *carves = json_string(status, "carves");
+
+	return cell_printf("%.1f MiB%s%s", mebibytes(status, "uncovered_bytes"),
+			   carves ? ", with its " : "", carves ?: "");
 }
 
 static void print_status(sd_json_variant *status)
 {
 	const char *name = json_string(status, "name") ?: "The process";
+	const char *carves = json_string(status, "carves");
 
 	if (json_boolean(status, "protected"))
-		print_line("%s (pid %" PRIi64 ") is %s in %s mode.", name,
+		print_line("%s (pid %" PRIi64 ") is %s in %s mode%s%s.", name,
 			   json_integer(status, "pid"), cell_state(status, NULL).text,
-			   json_string(status, "mode"));
+			   json_string(status, "mode"), carves ? ", except within its " : "",
+			   carves ?: "");
 	else
 		print_line("%s (pid %" PRIi64 ") is %s.", name, json_integer(status, "pid"),
 			   cell_state(status, NULL).text);
@@ -93,6 +107,7 @@ int verb_status(const struct arguments *arguments, struct failure *failure)
 		{ "MODE", .field = "mode" },
 		{ "TAGGED", .format = cell_tagged, .right = true },
 		{ "STATE", .format = cell_state },
+		{ "NOT COVERED", .format = cell_uncovered },
 		{},
 	};
 	__cleanup(listing_free) struct listing listing = { columns, .arguments = arguments };

@@ -113,12 +113,14 @@ static int set_environment(struct setting setting)
 {
 	const char *others = getenv("LD_PRELOAD") ?: "";
 	__autofree char *preload = NULL;
+	char pid[16];
 
+	snprintf(pid, sizeof(pid), "%d", getpid());
 	if (asprintf(&preload, "%s%s%s", HEAP_PATH, *others ? ":" : "", others) < 0) {
 		preload = NULL;
 		return -1;
 	}
-	return setenv("LD_PRELOAD", preload, true) ||
+	return setenv("LD_PRELOAD", preload, true) || setenv(HEAP_RUN_PID, pid, true) ||
 	       setenv(HEAP_ENVIRONMENT, setting_words(setting).text, true);
 }
 

@@ -16,6 +16,13 @@ struct arena {
 
 static struct arena arenas[ARENAS];
 
+static void count_out(struct arena *arena, const struct heap_span *span, size_t bytes)
+{
+	arena->bytes_out += bytes;
+	if (span->slot_size >= HEAP_CARVABLE)
+		__atomic_fetch_add(&heap.carvable_bytes, bytes, __ATOMIC_RELAXED);
+}
+
 static unsigned int upcoming_tag(const struct heap_span *span, size_t index)
 {
 	unsigned int last = slot_tag(span->states[index]);
@@ -73,7 +80,7 @@ size_t arena_take(unsigned int arena_index, unsigned int size_class, struct slot
 		span->prepared = last + 1;
 	if (!span->free_count)
 		list_remove(partial, &span->link);
-	arena->bytes_out += count * span->slot_size;
+	count_out(arena, span, count * span->slot_size);
 	unlock(&arena->lock);
 
 	/* This takes page faults, so it waits until the lock is free. */
@@ -87,7 +94,7 @@ static void give_to_span(struct arena *arena, struct heap_span *span, size_t ind
 	span->free_slots[index / 64] |= 1ULL << index % 64;
 	if (stale && index < span->prepared)
 		span->prepared = index;
-	arena->bytes_out -= span->slot_size;
+	count_out(arena, span, -(size_t)span->slot_size);
 
 	if (!span->free_count++)
 		list_append(&arena->partial[span->size_class], &span->link);

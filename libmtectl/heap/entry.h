@@ -10,18 +10,46 @@
 #include "block.h"
 #include "slot.h"
 
+/*
+ * The entry points for blocks are compiled a second time, with HEAP_BUNDLED, to
+ * stand in front of a bundled allocator. They then have other names.
+ */
+#ifdef HEAP_BUNDLED
+#define PRAGMA(text) _Pragma(#text)
+#define RENAME(name) PRAGMA(redefine_extname name bundled_##name)
+#define HOOK_OF(name) HOOK_bundled_##name
+#define IS_RESOLVED true
+HEAP_BUNDLED_HOOKS(RENAME)
+RENAME(reallocate)
+RENAME(adopt)
+#else
+#define HOOK_OF(name) HOOK_##name
+#define IS_RESOLVED HEAP_ATTACHED
+#endif
+
+/* Only the daemon looks a patched-in function up by name. */
+#if HEAP_ATTACHED
+#define PATCHED_IN __attribute__((__visibility__("default")))
+#else
+#define PATCHED_IN
+#endif
+
+#ifdef HEAP_BUNDLED
+#define EXPORT PATCHED_IN
+#else
 #define EXPORT __attribute__((__visibility__("default")))
+#endif
 
 uintptr_t preload_resolve(enum heap_hook hook, const void *caller);
 
 MTECTL_INLINE uintptr_t next_address(enum heap_hook hook, const void *caller)
 {
-	if (HEAP_ATTACHED || likely(heap.next[hook]))
+	if (IS_RESOLVED || likely(heap.next[hook]))
 		return heap.next[hook];
 	return preload_resolve(hook, caller);
 }
 
-#define NEXT_FOR(name, caller) ((__typeof__(name) *)next_address(HOOK_##name, caller))
+#define NEXT_FOR(name, caller) ((__typeof__(name) *)next_address(HOOK_OF(name), caller))
 #define NEXT(name) NEXT_FOR(name, NULL)
 
 static inline bool heap_is_enabled(void)
@@ -37,6 +65,17 @@ static inline bool is_power_of_two(size_t value)
 MTECTL_INLINE bool allocate_fast(size_t size, void **block)
 {
 	return likely(size - 1 < heap.mode.fast_limit) && slot_allocate(size - 1, false, 0, block);
+}
+
+static inline bool traces_fast(void)
+{
+	return (heap_options() & ~HEAP_CHECKS) == (HEAP_ENABLED | HEAP_STACKS);
+}
+
+MTECTL_INLINE bool allocate_traced(size_t size, uintptr_t frame, void **block)
+{
+	return size - 1 < HEAP_EXACT_MAX && traces_fast() &&
+	       slot_allocate(size - 1, true, frame, block);
 }
 
 void *allocate(size_t size, size_t alignment, uintptr_t frame);

@@ -8,50 +8,6 @@
 void free_sized(void *pointer, size_t size);
 void free_aligned_sized(void *pointer, size_t alignment, size_t size);
 
-static inline bool traces_fast(void)
-{
-	return (heap_options() & ~HEAP_CHECKS) == (HEAP_ENABLED | HEAP_STACKS);
-}
-
-MTECTL_INLINE bool allocate_traced(size_t size, uintptr_t frame, void **block)
-{
-	return size - 1 < HEAP_EXACT_MAX && traces_fast() &&
-	       slot_allocate(size - 1, true, frame, block);
-}
-
-/* NULL means that the next allocator should try. */
-void *allocate(size_t size, size_t alignment, uintptr_t frame)
-{
-	void *block;
-
-	if (alignment <= MTECTL_GRANULE &&
-	    (allocate_fast(size, &block) || allocate_traced(size, frame, &block)))
-		return block;
-	return heap_is_enabled() ? block_allocate(size, alignment, frame) : NULL;
-}
-
-NOINLINE void release_slow(void *pointer)
-{
-	block_free(pointer, THIS_FRAME);
-	KEEP_FRAME();
-}
-
-NOINLINE void release_traced(void *pointer, uint16_t *state, size_t slot_size)
-{
-	struct slot slot = { (uintptr_t)pointer, state };
-	size_t last = *state ^ slot_key(slot.pointer) ^ SLOT_TRACED;
-
-	if (unlikely(last >= HEAP_EXACT_MAX || !traces_fast() ||
-		     !slot_free(slot, *state, slot_size, last, true, THIS_FRAME)))
-		block_free(pointer, THIS_FRAME);
-	KEEP_FRAME();
-}
-
-NOINLINE void release_call(void *pointer)
-{
-	release(pointer);
-}
-
 static NOINLINE void *malloc_slow(size_t size)
 {
 	return block_allocate(size, MTECTL_GRANULE, THIS_FRAME) ?: NEXT(malloc)(size);
@@ -64,8 +20,8 @@ static NOINLINE void *malloc_traced(size_t size)
 	return allocate_traced(size, THIS_FRAME, &block) ? block : malloc_slow(size);
 }
 
-#define PASS_ON(name)                                                                            \
-	((__typeof__(name) *)(HEAP_ATTACHED || heap.next[HOOK_##name] ? heap.next[HOOK_##name] : \
+#define PASS_ON(name)                                                                              \
+	((__typeof__(name) *)(IS_RESOLVED || heap.next[HOOK_OF(name)] ? heap.next[HOOK_OF(name)] : \
 									(uintptr_t)next_##name))
 
 /* Resolving may need a call, and with that in it an entry point would need a frame. */
@@ -300,6 +256,7 @@ EXPORT void *pvalloc(size_t size)
 	return allocate_pages(size, true, THIS_FRAME) ?: NEXT(pvalloc)(size);
 }
 
+#ifndef HEAP_BUNDLED
 EXPORT int malloc_trim(size_t pad)
 {
 	block_trim(false);
@@ -315,3 +272,4 @@ EXPORT struct mallinfo2 mallinfo2(void)
 	info.uordblks += bytes;
 	return info;
 }
+#endif

@@ -48,12 +48,33 @@ enum heap_provider {
 	ALLOCATOR(posix_memalign) ALLOCATOR(valloc) ALLOCATOR(pvalloc) \
 	HEAP_NEW_OPERATORS(ALLOCATOR) HEAP_ALIGNED_NEW_OPERATORS(ALLOCATOR) \
 	ALLOCATOR(malloc)
+
+/* PCRE2's, with the bytes in a code unit. Our functions for these are called jit_NAME. */
+#define HEAP_JIT_HOOKS(X) \
+	X(pcre2_jit_match_8, 1) X(pcre2_jit_match_16, 2) X(pcre2_jit_match_32, 4) \
+	X(php_pcre2_jit_match, 1)
+
+/* Of a second allocator; see bundled.h. Our functions for these are called bundled_NAME. */
+#define HEAP_BUNDLED_HOOKS(X) \
+	X(free) X(free_sized) X(free_aligned_sized) X(free_with_usize) X(dallocx) X(sdallocx) \
+	X(malloc_usable_size) X(sallocx) X(nallocx) X(xallocx) X(get_defrag_hint) X(mallctl) \
+	X(realloc) X(realloc_with_usize) X(rallocx) \
+	X(calloc) X(calloc_with_usize) X(mallocx) X(memalign) X(aligned_alloc) X(posix_memalign) \
+	X(valloc) X(pvalloc) X(malloc_with_usize) X(malloc)
 /* clang-format on */
 
 #define HEAP_HOOK_ID(name) HOOK_##name,
+#define HEAP_JIT_HOOK_ID(name, unit) HOOK_jit_##name,
+#define HEAP_BUNDLED_HOOK_ID(name) HOOK_bundled_##name,
 
 enum heap_hook {
-	HEAP_HOOKS(HEAP_HOOK_ID, HEAP_HOOK_ID) HEAP_HOOK_COUNT
+	HEAP_HOOKS(HEAP_HOOK_ID, HEAP_HOOK_ID)
+	HEAP_JIT_HOOKS(HEAP_JIT_HOOK_ID) HEAP_BUNDLED_HOOKS(HEAP_BUNDLED_HOOK_ID) HEAP_HOOK_COUNT
 };
+
+/* From here on they may be in any object, and are always patched, never interposed. */
+#define HEAP_FIRST_OPTIONAL HEAP_FIRST_JIT
+#define HEAP_FIRST_JIT HOOK_jit_pcre2_jit_match_8
+#define HEAP_FIRST_BUNDLED HOOK_bundled_free
 
 #endif

@@ -17,10 +17,12 @@
 #include "hooks.h"
 
 #define HEAP_MAGIC 0x70616568636574ULL
-#define HEAP_VERSION 1
+#define HEAP_VERSION 2
 
 /* How "mtectl run" passes its options: a comma-separated list of words. */
 #define HEAP_ENVIRONMENT "MTECTL_HEAP"
+/* The pid of "mtectl run". In that process, an incompatible component is a refusal. */
+#define HEAP_RUN_PID "MTECTL_RUN_PID"
 
 #define HEAP_UNIT_SHIFT 16
 #define HEAP_UNIT (1UL << HEAP_UNIT_SHIFT)
@@ -28,6 +30,8 @@
 #define HEAP_EXACT_MAX 1024
 /* Up to here blocks are small: tagged in full, in slots of spans. */
 #define HEAP_SMALL_MAX (128 * 1024)
+/* The least that servers take from malloc() to carve up themselves. */
+#define HEAP_CARVABLE 1024
 
 #define HEAP_ENABLED (1U << 0) /* serve new allocations */
 #define HEAP_CHECKS (1U << 1)  /* report the errors that the heap finds itself */
@@ -207,6 +211,7 @@ enum heap_veto {
 	HEAP_VETO_START,     /* no MTE, no address space or bad options */
 	HEAP_VETO_BYPASSED,  /* the program defines malloc itself */
 	HEAP_VETO_DISCARDED, /* live blocks have lost their tags */
+	HEAP_VETO_COMPONENT, /* plus its number; see components.h */
 };
 
 /* The ELF entry point of both heap libraries is the address of this. */
@@ -240,6 +245,8 @@ struct heap_control {
 	uint32_t last_patch;
 
 	struct heap_error errors[HEAP_ERRORS];
+	/* In the slots of HEAP_CARVABLE or more that threads have. Far from what the fast paths read. */
+	uint64_t carvable_bytes;
 };
 
 #endif

@@ -1,8 +1,11 @@
 # SPDX-License-Identifier: MIT
-heap_sources = files(
-  'arena.c', 'block.c', 'cache.c', 'control.c', 'entry_cxx.c', 'entry_jemalloc.c', 'entry_libc.c',
-  'entry_madvise.c', 'error.c', 'extent.c', 'fork.c', 'guard.c', 'large.c', 'os.c', 'region.c',
-  'span.c', 'stack.c')
+block_entries = files('entry_jemalloc.c', 'entry_libc.c')
+heap_sources = block_entries + files(
+  'arena.c', 'block.c', 'cache.c', 'control.c', 'entry.c', 'entry_cxx.c', 'entry_madvise.c',
+  'entry_pcre2.c', 'error.c', 'extent.c', 'fork.c', 'guard.c', 'large.c', 'os.c', 'region.c', 'span.c', 'stack.c')
+# The daemon examines a process with the same code as the preloaded heap does.
+examining_sources = files('bundled.c', 'components.c', 'elf_view.c', 'lockfree.c', 'optional.c',
+                          'veneer.c')
 
 heap_includes = include_directories('../include', '../../module')
 # The attached heap has no libc to call, not even for copies or the stack protector.
@@ -13,13 +16,20 @@ heap_args = ['-O2', '-fno-builtin', '-fno-tree-loop-distribute-patterns',
 # The entry point tells the daemon where the control block is.
 heap_link_args = ['-Wl,-e,control_block', '-Wl,-z,now', '-Wl,-z,nodelete']
 
-heap_library = shared_library('mtectl-heap', heap_sources, 'preload.c', 'stand_in.c', 'thread_tls.c',
-  c_args: heap_args + ['-DHEAP_ATTACHED=0'], link_args: heap_link_args,
-  include_directories: heap_includes, gnu_symbol_visibility: 'hidden',
-  override_options: ['b_sanitize=none'], install: true)
+heap_target = {'include_directories': heap_includes, 'gnu_symbol_visibility': 'hidden',
+               'override_options': ['b_sanitize=none']}
 
+preloaded_args = heap_args + ['-DHEAP_ATTACHED=0']
+heap_library = shared_library('mtectl-heap', heap_sources, examining_sources,
+  'objects.c', 'patch.c', 'preload.c', 'stand_in.c', 'thread_tls.c',
+  link_whole: static_library('preloaded-bundled', block_entries, 'entry_redis.c',
+                             c_args: preloaded_args + ['-DHEAP_BUNDLED'], kwargs: heap_target),
+  c_args: preloaded_args, link_args: heap_link_args, kwargs: heap_target, install: true)
+
+attached_args = heap_args + ['-DHEAP_ATTACHED=1', '-mbranch-protection=none', '-march=armv8.1-a']
 shared_library('mtectl-heap-attached', heap_sources, 'attached.c', 'thread_table.c',
-  c_args: heap_args + ['-DHEAP_ATTACHED=1', '-mbranch-protection=none', '-march=armv8.1-a'],
-  link_args: heap_link_args + ['-nostdlib', '-Wl,-z,norelro', '-Wl,-z,max-page-size=65536'],
-  include_directories: heap_includes, gnu_symbol_visibility: 'hidden',
-  override_options: ['b_sanitize=none'], install: true, install_dir: private_libdir)
+  link_whole: static_library('attached-bundled', block_entries, 'entry_redis.c',
+                             c_args: attached_args + ['-DHEAP_BUNDLED'], kwargs: heap_target),
+  c_args: attached_args,
+  link_args: heap_link_args + ['-nostdlib', '-Wl,-Bsymbolic', '-Wl,-z,norelro', '-Wl,-z,max-page-size=65536'],
+  kwargs: heap_target, install: true, install_dir: private_libdir)

@@ -13,8 +13,10 @@
 #include <sys/random.h>
 #include <unistd.h>
 
+#include "components.h"
 #include "entry.h"
 #include "fork.h"
+#include "objects.h"
 #include "stand_in.h"
 #include "uapi/mtectl.h"
 
@@ -23,11 +25,13 @@
 #define SAID_SO "MTECTL_HEAP_UNTAGGED"
 
 extern void *__libc_stack_end;
+void __gmon_start__(void);
 
 bool preload_owns_operators;
 static const char *const hook_names[] = { HEAP_HOOKS(HOOK_NAME, HOOK_NAME) };
 static const char *const mode_names[] = { "off", "sync", "async", "asymm" };
 static const char *complaint;
+static bool forced;
 
 static bool is_word(const char *text, size_t length, const char *word)
 {
@@ -50,8 +54,10 @@ static bool parse_word(const char *text, size_t length, struct mtectl_setting *s
 		*options |= HEAP_AUDIT;
 	} else if (is_word(text, length, "no-stacks")) {
 		*options &= ~HEAP_STACKS;
+	} else if (is_word(text, length, "force")) {
+		forced = true;
 	} else {
-		return !length || is_word(text, length, "force");
+		return !length;
 	}
 	return true;
 }
@@ -74,25 +80,45 @@ static bool parse_options(struct mtectl_setting *setting, uint32_t *options)
 	return true;
 }
 
-/* There is one thread so far, because starting another allocates. */
-static bool set_mode(const struct mtectl_setting *setting)
+static bool set_all_threads(const struct mtectl_setting *setting)
 {
-	static const unsigned long checks[] = { 0, PR_MTE_TCF_SYNC, PR_MTE_TCF_ASYNC };
 	struct mtectl_request request = { .setting = *setting };
-	int device, err;
+	int device = open("/dev/mtectl", O_RDONLY | O_CLOEXEC), err;
 
-	if (!setting->flags && setting->mode != MTECTL_CHECK_ASYMM)
-		return !prctl(PR_SET_TAGGED_ADDR_CTRL,
-			      PR_TAGGED_ADDR_ENABLE | checks[setting->mode] |
-				      0xfffeUL << PR_MTE_TAG_SHIFT,
-			      0, 0, 0);
-
-	device = open("/dev/mtectl", O_RDONLY | O_CLOEXEC);
 	if (device < 0)
 		return false;
 	err = ioctl(device, MTECTL_IOC_SET, &request);
 	close(device);
 	return !err;
+}
+
+/* There is one thread so far, because starting another allocates. */
+static bool set_mode(const struct mtectl_setting *setting)
+{
+	static const unsigned long checks[] = { 0, PR_MTE_TCF_SYNC, PR_MTE_TCF_ASYNC };
+
+	if (setting->flags || setting->mode == MTECTL_CHECK_ASYMM)
+		return set_all_threads(setting);
+	return !prctl(PR_SET_TAGGED_ADDR_CTRL,
+		      PR_TAGGED_ADDR_ENABLE | checks[setting->mode] | 0xfffeUL << PR_MTE_TAG_SHIFT,
+		      0, 0, 0);
+}
+
+/* One write, so that the line stays whole. */
+static void print_line(const char *before, const char *after)
+{
+	char line[256], *end = line;
+
+	end = stpcpy(stpcpy(stpcpy(end, before), complaint), after);
+	os_print(line, end - line);
+}
+
+static void refuse_if_asked(void)
+{
+	if (strtol(getenv(HEAP_RUN_PID) ?: "", NULL, 10) != getpid())
+		return;
+	print_line("mtectl: cannot protect this program: ", "; --force overrides this\n");
+	_exit(1);
 }
 
 static void *object_of(const void *address)
@@ -119,6 +145,7 @@ static bool is_bypassed(void)
 static enum heap_veto configure(void)
 {
 	struct mtectl_setting setting;
+	unsigned int component;
 	uint32_t options;
 
 	complaint = "this CPU or kernel has no memory tagging";
@@ -127,9 +154,16 @@ static enum heap_veto configure(void)
 	complaint = "the program has its own allocator";
 	if (is_bypassed())
 		return HEAP_VETO_BYPASSED;
-	complaint = HEAP_ENVIRONMENT " takes only sync, async, asymm, off, audit and no-stacks";
+	complaint =
+		HEAP_ENVIRONMENT " takes only sync, async, asymm, off, audit, no-stacks and force";
 	if (!parse_options(&setting, &options))
 		return HEAP_VETO_START;
+	component = objects_examine(forced);
+	if (component) {
+		complaint = component_objection(component);
+		refuse_if_asked();
+		return HEAP_VETO_COMPONENT + component;
+	}
 	complaint = "the mode cannot be set (audit and asymm need /dev/mtectl)";
 	if (!set_mode(&setting))
 		return HEAP_VETO_START;
@@ -199,15 +233,32 @@ uintptr_t preload_resolve(enum heap_hook hook, const void *caller)
 
 static void complain(void)
 {
-	static const char before[] = "mtectl: running untagged: ";
-
 	if (getenv(SAID_SO))
 		return;
 	if (!(getauxval(AT_HWCAP2) & HWCAP2_MTE))
 		setenv(SAID_SO, "1", 1);
-	os_print(before, sizeof(before) - 1);
-	os_print(complaint, strlen(complaint));
-	os_print("\n", 1);
+	print_line("mtectl: running untagged: ",
+		   heap.veto >= HEAP_VETO_COMPONENT ? "; --force overrides this\n" : "\n");
+}
+
+/*
+ * The start-up code of every library calls this before its constructors, which
+ * is how we learn of dlopen() without changing how that searches. It is too late
+ * to refuse by then, so the heap stands down.
+ */
+EXPORT void __gmon_start__(void)
+{
+	int saved_errno = errno;
+	unsigned int component = heap.high && !heap.veto ? objects_examine(forced) : 0;
+
+	if (component) {
+		heap_veto(HEAP_VETO_COMPONENT + component);
+		if (!set_all_threads(&(struct mtectl_setting){ .mode = MTECTL_CHECK_OFF }))
+			os_stop_checks();
+		complaint = component_objection(component);
+		complain();
+	}
+	errno = saved_errno;
 }
 
 /* Later, resolving would take the loader's lock wherever the program happens to be. */
@@ -216,7 +267,7 @@ __attribute__((__constructor__)) static void start_early(void)
 	enum heap_hook hook;
 
 	heap_start();
-	for (hook = 0; hook < HEAP_HOOK_COUNT; hook++)
+	for (hook = 0; hook < HEAP_FIRST_OPTIONAL; hook++)
 		if (!heap.next[hook])
 			preload_resolve(hook, NULL);
 	preload_owns_operators = object_of((void *)heap.next[HOOK__Znwm]) ==

@@ -142,7 +142,11 @@ bool region_start(void)
 		return false;
 
 	/* One unit stays empty, as a guard and for HEAP_TRAP_ADDRESS. */
-	return region_take_span(HEAP_UNIT);
+	if (!region_take_span(HEAP_UNIT))
+		return false;
+	/* It also parts small blocks from large ones in the memory map, which the daemon sums up. */
+	os_set_apart(heap.origin - HEAP_UNIT, HEAP_UNIT, true);
+	return true;
 }
 
 void region_locks(lock_fn apply)

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "coverage.h"
 #include "maps.h"
 #include "record_names.h"
 #include "text.h"
@@ -85,14 +86,27 @@ UNIT(claims_are_near_and_leave_room_to_grow)
 	ck_assert_uint_eq(maps_claim(&maps, 0x100000, 0x80000), 0);
 }
 
-UNIT(only_tagged_mappings_count_as_tagged)
-{
-	struct memory_use use =
-		smaps_sum(reading("Anonymous: 8 kB\nSwap: 4 kB\nSwapPss: 4 kB\nVmFlags: rd mt \n"
-				  "Anonymous: 100 kB\nVmFlags: rd wr \n"));
+static const char smaps[] =
+	"1000-2000 rw-p 0 0:0 0\nRss: 8 kB\nAnonymous: 8 kB\nSwap: 4 kB\nSwapPss: 4 kB\nVmFlags: rd mt \n"
+	"2000-3000 rw-p 0 0:0 0\nRss: 30 kB\nAnonymous: 30 kB\nVmFlags: rd mt \n"
+	"a000-b000 rw-p 0 0:0 0\nRss: 100 kB\nAnonymous: 100 kB\nVmFlags: rd wr \n"
+	"b000-c000 rw-s 0 0:1 7 /dev/zero (deleted)\nRss: 500 kB\nAnonymous: 0 kB\nVmFlags: rd sh \n"
+	"c000-d000 r--s 0 8:1 9 /srv/table\nRss: 7000 kB\nAnonymous: 0 kB\nVmFlags: rd sh \n";
 
-	ck_assert_uint_eq(use.tagged, 12 * 1024);
-	ck_assert_uint_eq(use.anonymous, 112 * 1024);
+UNIT(only_small_blocks_count_as_tagged)
+{
+	struct heap_shape heap = { 0x2000, 0x3000, 5 << 10 };
+	struct coverage coverage =
+		coverage_measure(reading(smaps), heap, carver_find("/bin/postgres2"));
+
+	ck_assert_uint_eq(coverage.tagged, 12 << 10);
+	ck_assert_uint_eq(coverage.uncovered, 630 << 10);
+	ck_assert_uint_eq(coverage.large, 30 << 10);
+	ck_assert_uint_eq(coverage.shared, 500 << 10);
+
+	coverage = coverage_measure(reading(smaps), heap, carver_find("/bin/postgres (deleted)"));
+	ck_assert_uint_eq(coverage.tagged, 7 << 10);
+	ck_assert_uint_eq(coverage.uncovered, 635 << 10);
 }
 
 #define NAMES(text) { sizeof(text), text }

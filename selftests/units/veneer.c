@@ -6,7 +6,7 @@
 
 #include "program.h"
 #include "units.h"
-#include "veneer.h"
+#include "heap/veneer.h"
 
 #define BTI_C 0xd503245f
 #define PACIASP 0xd503233f

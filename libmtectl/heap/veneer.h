@@ -1,6 +1,6 @@
-/* SPDX-License-Identifier: GPL-2.0-or-later */
-#ifndef DAEMON_VENEER_H
-#define DAEMON_VENEER_H
+/* SPDX-License-Identifier: MIT */
+#ifndef HEAP_VENEER_H
+#define HEAP_VENEER_H
 
 #include <stdint.h>
 

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: GPL-2.0-or-later
+// SPDX-License-Identifier: MIT
 /*
  *   function:  paciasp            veneer:    autiasp
  *              b veneer                      jump to the hook

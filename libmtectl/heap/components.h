@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: MIT */
+/* Parts of correct programs that tags would break. For the daemon and the preloaded heap. */
+#ifndef HEAP_COMPONENTS_H
+#define HEAP_COMPONENTS_H
+
+#include "elf_view.h"
+
+/* Returns the number, from 1, of one that the file contains, or else 0. */
+unsigned int component_find(const struct elf_view *view);
+/* Such as "it contains X, which does Y". @number may be anything. */
+const char *component_objection(unsigned int number);
+
+#endif

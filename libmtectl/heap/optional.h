@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: MIT */
+/* The hooks that may be in any object. For the daemon and the preloaded heap. */
+#ifndef HEAP_OPTIONAL_H
+#define HEAP_OPTIONAL_H
+
+#include "elf_view.h"
+#include "hooks.h"
+#include "veneer.h"
+
+struct optional_functions {
+	/* By hook. The address is 0 for those that the file lacks, or that are not optional. */
+	struct function_entry entries[HEAP_HOOK_COUNT];
+};
+
+/* Returns whether the file, loaded at @bias, has any. */
+bool optional_find(const struct elf_view *view, uint64_t bias, struct optional_functions *found);
+
+/* How many bytes of its code an entry has. */
+static inline size_t function_entry_known(const struct function_entry *entry)
+{
+	return entry->size < sizeof(entry->code) ? sizeof(*entry->code) : sizeof(entry->code);
+}
+
+#endif

@@ -1,0 +1,118 @@
+// SPDX-License-Identifier: MIT
+/*
+ * The preloaded heap diverts the optional functions itself. It writes through
+ * /proc/self/mem, which MemoryDenyWriteExecute= allows, unlike mprotect().
+ */
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "control.h"
+#include "patch.h"
+
+#define DECLARE_JIT(name, unit) void jit_##name(void) HIDDEN;
+#define DECLARE_BUNDLED(name) void bundled_##name(void) HIDDEN;
+#define JIT(name, unit) [HOOK_jit_##name] = jit_##name,
+#define BUNDLED(name) [HOOK_bundled_##name] = bundled_##name,
+#define SEARCH_REACH (120UL << 20)
+#define SEARCH_STEP (1UL << 20)
+
+HEAP_JIT_HOOKS(DECLARE_JIT)
+HEAP_BUNDLED_HOOKS(DECLARE_BUNDLED)
+
+static void (*const hooks[HEAP_HOOK_COUNT])(void) = { HEAP_JIT_HOOKS(JIT)
+							      HEAP_BUNDLED_HOOKS(BUNDLED) };
+static struct mtectl_patch applied[HEAP_HOOK_COUNT];
+
+/* A hook is free again once its library has been unloaded. */
+static bool is_in_use(int memory, enum heap_hook hook)
+{
+	uint32_t instruction;
+
+	return applied[hook].address &&
+	       pread(memory, &instruction, sizeof(instruction), (off_t)applied[hook].address) > 0 &&
+	       instruction == applied[hook].replacement;
+}
+
+/* Downwards only, because above a program lies its break. */
+static uintptr_t map_veneers(uintptr_t near, size_t size)
+{
+	for (uintptr_t distance = SEARCH_STEP;
+	     distance < SEARCH_REACH && distance + SEARCH_STEP < near; distance += SEARCH_STEP) {
+		void *address = (void *)((near & -SEARCH_STEP) - distance);
+
+		if (mmap(address, size, PROT_READ | PROT_EXEC,
+			 MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0) == address)
+			return (uintptr_t)address;
+	}
+	return 0;
+}
+
+static bool write_code(int memory, uintptr_t address, const void *code, size_t size)
+{
+	return pwrite(memory, code, size, (off_t)address) == (ssize_t)size;
+}
+
+/* The file may have been replaced since it was loaded, and a function may have a breakpoint. */
+static bool is_as_in_file(int memory, const struct function_entry *function)
+{
+	uint32_t code[2];
+
+	return pread(memory, code, sizeof(code), (off_t)function->address) == sizeof(code) &&
+	       !memcmp(code, function->code, function_entry_known(function));
+}
+
+static bool prepare(int memory, const struct function_entry *functions, struct veneer *veneers)
+{
+	uintptr_t address = 0;
+
+	for (size_t hook = HEAP_FIRST_OPTIONAL; hook < HEAP_HOOK_COUNT; hook++) {
+		if (!functions[hook].address)
+			continue;
+		if (is_in_use(memory, hook) || !is_as_in_file(memory, &functions[hook]))
+			return false;
+		if (!address)
+			address = map_veneers(functions[hook].address,
+					      HEAP_HOOK_COUNT * sizeof(veneers->code));
+		if (!address ||
+		    veneer_build(&functions[hook], address, (uintptr_t)hooks[hook],
+				 &veneers[hook]) ||
+		    !write_code(memory, address, veneers[hook].code, sizeof(veneers->code)))
+			return false;
+		address += sizeof(veneers->code);
+	}
+	return true;
+}
+
+/* The hooks' order makes it safe to stop at any point. */
+static void apply(int memory, const struct veneer *veneers)
+{
+	size_t hook;
+
+	for (hook = HEAP_FIRST_OPTIONAL; hook < HEAP_HOOK_COUNT; hook++) {
+		if (veneers[hook].original) {
+			heap.next[hook] = veneers[hook].original;
+			applied[hook] = veneers[hook].patch;
+		}
+	}
+	for (hook = HEAP_FIRST_OPTIONAL; hook < HEAP_HOOK_COUNT; hook++)
+		if (veneers[hook].original &&
+		    !write_code(memory, applied[hook].address, &applied[hook].replacement,
+				sizeof(uint32_t)))
+			return;
+}
+
+void patch_in(const struct optional_functions *functions)
+{
+	/* Too much for a small stack. The loader's lock, or the heap's start, keeps others out. */
+	static struct veneer veneers[HEAP_HOOK_COUNT];
+	int memory = open("/proc/self/mem", O_RDWR | O_CLOEXEC);
+
+	if (memory < 0)
+		return;
+	memset(veneers, 0, sizeof(veneers));
+	if (prepare(memory, functions->entries, veneers))
+		apply(memory, veneers);
+	close(memory);
+}
