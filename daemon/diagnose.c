@@ -23,6 +23,7 @@ struct context {
 /* A slot of a span, with what is known of its present or last block. */
 struct slot {
 	uint64_t start, end;
+	uint64_t state_address;
 	uint64_t size;
 	uint32_t stack;
 	unsigned int tag;
@@ -119,6 +120,7 @@ static bool read_slot(const struct context *context, uint64_t address, struct sl
 		return false;
 
 	*slot = (struct slot){ .start = span.start + index * span.slot_size,
+			       .state_address = state_address,
 			       .size = size,
 			       .tag = slot_tag(state),
 			       .free = state & SLOT_FREE };
@@ -158,7 +160,9 @@ static bool blame_freed(const struct context *context, const struct slot *slot, 
 
 	if (slot->tag == tag)
 		return slot->free && conclude(context, cause, slot);
-	if (READ(context, element(context->heap->history, history_index(pointer), sizeof(past)),
+	if (READ(context,
+		 element(context->heap->history, history_index(slot->state_address, pointer),
+			 sizeof(past)),
 		 &past) &&
 	    past.pointer == pointer)
 		return conclude(context, cause,

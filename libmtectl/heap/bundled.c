@@ -11,11 +11,13 @@ static const struct bundler {
 	const char *prefix;
 	/* Only this server's jemalloc has it. Valkey's lacks it, and asks mallctl about blocks. */
 	const char *marker;
-	/* It exports just its interface, which can therefore be checked. */
+	/* Part of the name of every function that calls jemalloc. */
+	const char *callers;
+	/* It exports just its interface, so a function that we do not know is a new way in. */
 	bool hides_insides;
 } bundlers[] = {
-	{ "duckdb_je_", "duckdb_je_mallocx", false },
-	{ "je_", "je_get_defrag_hint", true },
+	{ "duckdb_je_", "duckdb_je_mallocx", "Allocat", false },
+	{ "je_", "je_get_defrag_hint", "", true },
 };
 
 static const char *const hooked[] = { HEAP_BUNDLED_HOOKS(NAME_OF) };
@@ -55,7 +57,7 @@ static const char *plain_name(const struct bundler *bundler, const struct elf_sy
 		       NULL;
 }
 
-/* Where the functions of jemalloc's interface begin. */
+/* Where jemalloc's code lies, and where it may be entered. */
 struct entries {
 	uint64_t starts[ARRAY_SIZE(hooked) + ARRAY_SIZE(harmless)];
 	uint64_t low, high;
@@ -72,43 +74,62 @@ static bool is_inside(const struct entries *entries, uint64_t address)
 }
 
 /* As it does if link-time optimisation has inlined or cloned one of jemalloc's functions. */
-static bool branches_inside(const struct elf_view *view, const Elf64_Sym *function,
-			    const struct entries *entries)
+static bool branches_inside(const struct elf_view *view, const struct elf_symbols *table,
+			    const Elf64_Sym *function, const struct entries *entries,
+			    bool through_stubs)
 {
 	const uint32_t *code = elf_view_code(view, function);
 
-	for (size_t i = 0; code && i < function->st_size / 4; i++)
-		if ((code[i] & 0x7c000000) == 0x14000000 && /* b, bl */
-		    is_inside(entries, function->st_value + 4 * i + ((int32_t)(code[i] << 6) >> 4)))
+	for (size_t i = 0; code && i < function->st_size / 4; i++) {
+		uint64_t target;
+
+		if ((code[i] & 0x7c000000) != 0x14000000) /* b, bl */
+			continue;
+		target = function->st_value + 4 * i + ((int32_t)(code[i] << 6) >> 4);
+		if (through_stubs && target - function->st_value >= function->st_size)
+			target = elf_view_destination(view, table, target);
+		if (is_inside(entries, target))
 			return true;
+	}
 	return false;
+}
+
+static bool list_entries(const struct elf_symbols *table, const struct bundler *bundler,
+			 struct entries *entries)
+{
+	for (const Elf64_Sym *symbol = table->first; symbol < table->end; symbol++) {
+		const char *name = plain_name(bundler, table, symbol);
+		size_t index;
+
+		if (!name)
+			continue;
+		if (symbol->st_value + symbol->st_size > entries->high)
+			entries->high = symbol->st_value + symbol->st_size;
+		index = index_of(name, hooked, ARRAY_SIZE(hooked));
+		if (index < ARRAY_SIZE(hooked) && symbol->st_value < entries->low)
+			entries->low = symbol->st_value;
+		if (index == ARRAY_SIZE(hooked))
+			index += index_of(name, harmless, ARRAY_SIZE(harmless));
+		if (index < ARRAY_SIZE(entries->starts))
+			entries->starts[index] = symbol->st_value;
+		else if (bundler->hides_insides)
+			return false;
+	}
+	return true;
 }
 
 static bool is_closed(const struct elf_view *view, const struct elf_symbols *table,
 		      const struct bundler *bundler)
 {
 	struct entries entries = { .low = UINT64_MAX };
-	const Elf64_Sym *symbol;
-	size_t count = 0;
 
-	for (symbol = table->first; symbol < table->end; symbol++) {
-		const char *name = plain_name(bundler, table, symbol);
-
-		if (!name)
-			continue;
-		if (count == ARRAY_SIZE(entries.starts) ||
-		    (index_of(name, hooked, ARRAY_SIZE(hooked)) == ARRAY_SIZE(hooked) &&
-		     index_of(name, harmless, ARRAY_SIZE(harmless)) == ARRAY_SIZE(harmless)))
-			return false;
-		entries.starts[count++] = symbol->st_value;
-		if (symbol->st_value < entries.low)
-			entries.low = symbol->st_value;
-		if (symbol->st_value + symbol->st_size > entries.high)
-			entries.high = symbol->st_value + symbol->st_size;
-	}
-	for (symbol = table->first; symbol < table->end; symbol++)
-		if (elf_symbol_is_function(symbol) && !plain_name(bundler, table, symbol) &&
-		    branches_inside(view, symbol, &entries))
+	if (!list_entries(table, bundler, &entries))
+		return false;
+	for (const Elf64_Sym *symbol = table->first; symbol < table->end; symbol++)
+		if (elf_symbol_is_function(symbol) &&
+		    strstr(elf_symbol_name(table, symbol), bundler->callers) &&
+		    !plain_name(bundler, table, symbol) &&
+		    branches_inside(view, table, symbol, &entries, !bundler->hides_insides))
 			return false;
 	return true;
 }
@@ -119,7 +140,7 @@ void bundled_find(const struct elf_view *view, const struct elf_symbols *table,
 	const struct bundler *bundler = find_bundler(table);
 	const Elf64_Sym *found[HEAP_HOOK_COUNT + 1] = {};
 
-	if (!bundler || (bundler->hides_insides && !is_closed(view, table, bundler)))
+	if (!bundler || !is_closed(view, table, bundler))
 		return;
 	for (const Elf64_Sym *symbol = table->first; symbol < table->end; symbol++) {
 		const char *name = plain_name(bundler, table, symbol);

@@ -73,6 +73,59 @@ const uint32_t *elf_view_code(const struct elf_view *view, const Elf64_Sym *func
 			   function->st_size, sizeof(uint32_t));
 }
 
+static const void *at_address(const struct elf_view *view, uint64_t address, size_t size)
+{
+	for (size_t i = 0; i < view->section_count; i++) {
+		const Elf64_Shdr *section = &view->sections[i];
+
+		if (section->sh_flags & SHF_EXECINSTR &&
+		    address - section->sh_addr < section->sh_size)
+			return elf_view_at(view, address - section->sh_addr + section->sh_offset,
+					   size, sizeof(uint32_t));
+	}
+	return NULL;
+}
+
+/* The GOT entry that a stub jumps through, or 0: "adrp x16; ldr x17, [x16, offset]". */
+static uint64_t stub_slot(const struct elf_view *view, uint64_t address)
+{
+	const uint32_t bti_c = 0xd503245f, *code = at_address(view, address, 3 * sizeof(*code));
+	int64_t pages;
+
+	if (code && *code == bti_c)
+		code++, address += sizeof(*code);
+	if (!code || (code[0] & 0x9f00001f) != 0x90000010 || (code[1] & 0xffc003ff) != 0xf9400211)
+		return 0;
+	pages = (int64_t)((int32_t)(code[0] << 8) >> 13) * 4 + (code[0] >> 29 & 3);
+	return (address & ~0xfffUL) + pages * 4096 + (code[1] >> 10 & 0xfff) * sizeof(uint64_t);
+}
+
+uint64_t elf_view_destination(const struct elf_view *view, const struct elf_symbols *exports,
+			      uint64_t address)
+{
+	uint64_t slot = stub_slot(view, address);
+
+	/* The stubs' relocations are in the order of their slots. */
+	for (size_t i = 0; slot && i < view->section_count; i++) {
+		const Elf64_Shdr *section = &view->sections[i];
+		const Elf64_Rela *first, *found;
+		size_t index;
+
+		first = section->sh_type == SHT_RELA && section->sh_size >= sizeof(*first) ?
+				elf_view_at(view, section->sh_offset, section->sh_size,
+					    _Alignof(Elf64_Rela)) :
+				NULL;
+		index = first ? (slot - first->r_offset) / sizeof(uint64_t) : SIZE_MAX;
+		if (index >= section->sh_size / sizeof(*first))
+			continue;
+		found = &first[index];
+		if (found->r_offset == slot &&
+		    ELF64_R_SYM(found->r_info) < (size_t)(exports->end - exports->first))
+			return exports->first[ELF64_R_SYM(found->r_info)].st_value;
+	}
+	return slot ? 0 : address;
+}
+
 /* Most of a program is never run or read, and so should not add to its size. */
 static bool search_range(const struct elf_view *view, size_t offset, size_t size,
 			 elf_search_fn search, const void *data)

@@ -31,6 +31,10 @@ struct elf_symbols elf_view_symbols(const struct elf_view *view, uint32_t type);
 /* A function's st_size bytes, or NULL. */
 const uint32_t *elf_view_code(const struct elf_view *view, const Elf64_Sym *function);
 
+/* Where a branch to @address ends up: past a PLT stub, or 0 if that is in another object. */
+uint64_t elf_view_destination(const struct elf_view *view, const struct elf_symbols *exports,
+			      uint64_t address);
+
 /* Pieces overlap by this much, so whatever is shorter is whole in one of them. */
 #define ELF_VIEW_OVERLAP 256
 

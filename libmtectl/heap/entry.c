@@ -24,7 +24,7 @@ NOINLINE void release_traced(void *pointer, uint16_t *state, size_t slot_size)
 	struct slot slot = { (uintptr_t)pointer, state };
 	size_t last = *state ^ slot_key(slot.pointer) ^ SLOT_TRACED;
 
-	if (unlikely(last >= HEAP_EXACT_MAX || !traces_fast() ||
+	if (unlikely(last >= heap.mode.traced_limit ||
 		     !slot_free(slot, *state, slot_size, last, true, THIS_FRAME)))
 		block_free(pointer, THIS_FRAME);
 	KEEP_FRAME();

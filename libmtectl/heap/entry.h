@@ -67,15 +67,9 @@ MTECTL_INLINE bool allocate_fast(size_t size, void **block)
 	return likely(size - 1 < heap.mode.fast_limit) && slot_allocate(size - 1, false, 0, block);
 }
 
-static inline bool traces_fast(void)
-{
-	return (heap_options() & ~HEAP_CHECKS) == (HEAP_ENABLED | HEAP_STACKS);
-}
-
 MTECTL_INLINE bool allocate_traced(size_t size, uintptr_t frame, void **block)
 {
-	return size - 1 < HEAP_EXACT_MAX && traces_fast() &&
-	       slot_allocate(size - 1, true, frame, block);
+	return size - 1 < heap.mode.traced_limit && slot_allocate(size - 1, true, frame, block);
 }
 
 void *allocate(size_t size, size_t alignment, uintptr_t frame);
@@ -108,7 +102,21 @@ MTECTL_INLINE void release(void *pointer)
 		release_slow(pointer);
 }
 
-/* Preloaded only: whether the next operator new belongs to the allocator that we replace. */
+/* The heap owns @pointer. Redis asks this of every block, twice. */
+MTECTL_INLINE size_t usable_size(const void *pointer)
+{
+	size_t slot_size, last;
+	uint16_t *state;
+
+	if (slot_locate((uintptr_t)pointer, &state, &slot_size)) {
+		last = (*state ^ slot_key((uintptr_t)pointer)) & ~(size_t)SLOT_TRACED;
+		if (likely(last < HEAP_EXACT_MAX))
+			return last + 1;
+	}
+	return block_size(pointer);
+}
+
+/* Preloaded only: whether the next operators do no more than allocate and free. */
 extern bool preload_owns_operators HIDDEN;
 
 #endif

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * C++'s operators new and delete. The runtime's own call malloc() and free(),
- * or the program's replacements, and are left to do so. These matter where the
- * allocator has its own, as jemalloc does.
+ * C++'s operators new and delete. They stand in for jemalloc's, and for the
+ * runtime's unless the program has replaced any: those call each other.
  */
 #include "entry.h"
 
@@ -17,31 +16,51 @@ static inline bool owns_operators(void)
 	return HEAP_ATTACHED || preload_owns_operators;
 }
 
-#define DEFINE_NEW_WITH(name, alignment)                                            \
-	new_operator name;                                                          \
-	static NOINLINE void *name##_ours(size_t size, size_t second, size_t third) \
-	{                                                                           \
-		return allocate(size, alignment, THIS_FRAME) ?:                     \
-			       NEXT_OPERATOR(name)(size, second, third);            \
-	}                                                                           \
-	EXPORT void *name(size_t size, size_t second, size_t third)                 \
-	{                                                                           \
-		if (owns_operators() && heap_is_enabled())                          \
-			return name##_ours(size, second, third);                    \
-		return NEXT_OPERATOR(name)(size, second, third);                    \
+#define DEFINE_NEW_WITH(name, alignment)                                                    \
+	new_operator name;                                                                  \
+	static NOINLINE void *name##_slow(size_t size, size_t second, size_t third)         \
+	{                                                                                   \
+		return (owns_operators() ? allocate(size, alignment, THIS_FRAME) : NULL) ?: \
+			       NEXT_OPERATOR(name)(size, second, third);                    \
+	}                                                                                   \
+	static NOINLINE void *name##_traced(size_t size, size_t second, size_t third)       \
+	{                                                                                   \
+		void *block;                                                                \
+                                                                                            \
+		return slot_allocate(size - 1, true, THIS_FRAME, &block) ?                  \
+			       block :                                                      \
+			       name##_slow(size, second, third);                            \
+	}                                                                                   \
+	EXPORT void *name(size_t size, size_t second, size_t third)                         \
+	{                                                                                   \
+		void *block;                                                                \
+                                                                                            \
+		if (HEAP_ATTACHED && !heap_is_enabled())                                    \
+			return NEXT(name)(size, second, third);                             \
+		if (alignment <= MTECTL_GRANULE && likely(owns_operators())) {              \
+			if (allocate_fast(size, &block))                                    \
+				return block;                                               \
+			if (size - 1 < heap.mode.traced_limit)                              \
+				return name##_traced(size, second, third);                  \
+		}                                                                           \
+		return name##_slow(size, second, third);                                    \
 	}
 
 #define DEFINE_NEW(name) DEFINE_NEW_WITH(name, MTECTL_GRANULE)
 #define DEFINE_ALIGNED_NEW(name) DEFINE_NEW_WITH(name, second)
 
-#define DEFINE_DELETE(name)                                          \
-	delete_operator name;                                        \
-	EXPORT void name(void *pointer, size_t second, size_t third) \
-	{                                                            \
-		if (owns_operators() && heap_owns(pointer))          \
-			release_call(pointer);                       \
-		else                                                 \
-			NEXT_OPERATOR(name)(pointer, second, third); \
+#define DEFINE_DELETE(name)                                                                 \
+	delete_operator name;                                                               \
+	static NOINLINE void name##_next(void *pointer, size_t second, size_t third)        \
+	{                                                                                   \
+		NEXT_OPERATOR(name)(pointer, second, third);                                \
+	}                                                                                   \
+	EXPORT void name(void *pointer, size_t second, size_t third)                        \
+	{                                                                                   \
+		if (likely(owns_operators() && heap_owns(pointer)))                         \
+			release_call(pointer);                                              \
+		else                                                                        \
+			(HEAP_ATTACHED ? NEXT(name) : name##_next)(pointer, second, third); \
 	}
 
 HEAP_NEW_OPERATORS(DEFINE_NEW)

@@ -17,7 +17,7 @@ static NOINLINE void *malloc_traced(size_t size)
 {
 	void *block;
 
-	return allocate_traced(size, THIS_FRAME, &block) ? block : malloc_slow(size);
+	return slot_allocate(size - 1, true, THIS_FRAME, &block) ? block : malloc_slow(size);
 }
 
 #define PASS_ON(name)                                                                              \
@@ -35,6 +35,11 @@ static NOINLINE void next_free(void *pointer)
 	NEXT(free)(pointer);
 }
 
+static NOINLINE size_t next_malloc_usable_size(void *pointer)
+{
+	return NEXT(malloc_usable_size)(pointer);
+}
+
 static NOINLINE void *next_realloc(void *pointer, size_t size)
 {
 	return NEXT(realloc)(pointer, size);
@@ -49,9 +54,9 @@ EXPORT void *malloc(size_t size)
 		return NEXT(malloc)(size);
 	if (allocate_fast(size, &pointer))
 		return pointer;
-	if (!heap_is_enabled())
-		return PASS_ON(malloc)(size);
-	return size > HEAP_EXACT_MAX ? malloc_slow(size) : malloc_traced(size);
+	if (likely(size - 1 < heap.mode.traced_limit))
+		return malloc_traced(size);
+	return heap_is_enabled() ? malloc_slow(size) : PASS_ON(malloc)(size);
 }
 
 EXPORT void free(void *pointer)
@@ -173,7 +178,7 @@ static NOINLINE void *realloc_exact(void *pointer, size_t size, uint16_t *state,
 
 	if (!(*state & SLOT_TRACED) && heap.mode.fast_limit)
 		moved = move_exact(slot, slot_size, last, size, false, THIS_FRAME);
-	else if (*state & SLOT_TRACED && traces_fast())
+	else if (*state & SLOT_TRACED && heap.mode.traced_limit)
 		moved = move_exact(slot, slot_size, last, size, true, THIS_FRAME);
 	return moved ?: realloc_slow(pointer, size);
 }
@@ -205,7 +210,7 @@ EXPORT void *realloc(void *pointer, size_t size)
 /* Exactly what was asked for: the bytes beyond are guarded. */
 EXPORT size_t malloc_usable_size(void *pointer)
 {
-	return heap_owns(pointer) ? block_size(pointer) : NEXT(malloc_usable_size)(pointer);
+	return heap_owns(pointer) ? usable_size(pointer) : PASS_ON(malloc_usable_size)(pointer);
 }
 
 /* Odd alignments are for the next allocator, to round up or refuse in its own way. */

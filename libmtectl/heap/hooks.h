@@ -56,11 +56,12 @@ enum heap_provider {
 
 /* Of a second allocator; see bundled.h. Our functions for these are called bundled_NAME. */
 #define HEAP_BUNDLED_HOOKS(X) \
-	X(free) X(free_sized) X(free_aligned_sized) X(free_with_usize) X(dallocx) X(sdallocx) \
+	X(free) X(free_default) X(free_sized) X(free_aligned_sized) X(free_with_usize) \
+	X(dallocx) X(sdallocx) \
 	X(malloc_usable_size) X(sallocx) X(nallocx) X(xallocx) X(get_defrag_hint) X(mallctl) \
 	X(realloc) X(realloc_with_usize) X(rallocx) \
 	X(calloc) X(calloc_with_usize) X(mallocx) X(memalign) X(aligned_alloc) X(posix_memalign) \
-	X(valloc) X(pvalloc) X(malloc_with_usize) X(malloc)
+	X(valloc) X(pvalloc) X(malloc_with_usize) X(malloc_default) X(malloc)
 /* clang-format on */
 
 #define HEAP_HOOK_ID(name) HOOK_##name,

@@ -41,15 +41,16 @@
 /* Written in one piece. */
 struct heap_switch {
 	uint32_t options;
-	/* HEAP_EXACT_MAX if the options allow the fast paths, else 0. */
-	uint32_t fast_limit;
+	/* HEAP_EXACT_MAX if the options allow the fast paths without stacks, or with; else 0. */
+	uint16_t fast_limit, traced_limit;
 };
 
 static inline struct heap_switch heap_switch_for(uint32_t options)
 {
-	bool fast = (options & ~HEAP_CHECKS) == HEAP_ENABLED;
+	uint32_t work = options & ~HEAP_CHECKS;
 
-	return (struct heap_switch){ options, fast ? HEAP_EXACT_MAX : 0 };
+	return (struct heap_switch){ options, work == HEAP_ENABLED ? HEAP_EXACT_MAX : 0,
+				     work == (HEAP_ENABLED | HEAP_STACKS) ? HEAP_EXACT_MAX : 0 };
 }
 
 /*
@@ -172,7 +173,8 @@ static inline uint32_t stack_hash_step(uint32_t hash, uint64_t frame)
 /* An id is in this cell, or in another of the same aligned group of DEPOT_WAYS. */
 static inline uint32_t depot_home(uint32_t id)
 {
-	return stack_hash_step(id, 0) >> (32 - DEPOT_BITS);
+	/* Instructions are aligned, so the lowest two bits say nothing. */
+	return (id >> 2) % (1U << DEPOT_BITS);
 }
 
 /* Recent frees, for pointers whose slot has been reused. A slot's tags share one row. */
@@ -185,9 +187,10 @@ struct heap_past_block {
 	uint32_t stack;
 };
 
-static inline uint32_t history_index(uintptr_t pointer)
+/* Neighbours have neighbouring rows, so a heap that reuses few slots touches few pages. */
+static inline size_t history_index(uintptr_t state_address, uintptr_t pointer)
 {
-	return ((uint32_t)pointer * 0x9e3779b1U >> (32 - HISTORY_ROW_BITS)) * 8 + (pointer >> 57);
+	return state_address / 2 % (1U << HISTORY_ROW_BITS) * 8 + (pointer >> 57);
 }
 
 enum heap_error_kind {

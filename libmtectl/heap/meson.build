@@ -22,13 +22,13 @@ heap_target = {'include_directories': heap_includes, 'gnu_symbol_visibility': 'h
 preloaded_args = heap_args + ['-DHEAP_ATTACHED=0']
 heap_library = shared_library('mtectl-heap', heap_sources, examining_sources,
   'objects.c', 'patch.c', 'preload.c', 'stand_in.c', 'thread_tls.c',
-  link_whole: static_library('preloaded-bundled', block_entries, 'entry_redis.c',
+  link_whole: static_library('preloaded-bundled', block_entries, 'entry_bundled.c',
                              c_args: preloaded_args + ['-DHEAP_BUNDLED'], kwargs: heap_target),
   c_args: preloaded_args, link_args: heap_link_args, kwargs: heap_target, install: true)
 
 attached_args = heap_args + ['-DHEAP_ATTACHED=1', '-mbranch-protection=none', '-march=armv8.1-a']
 shared_library('mtectl-heap-attached', heap_sources, 'attached.c', 'thread_table.c',
-  link_whole: static_library('attached-bundled', block_entries, 'entry_redis.c',
+  link_whole: static_library('attached-bundled', block_entries, 'entry_bundled.c',
                              c_args: attached_args + ['-DHEAP_BUNDLED'], kwargs: heap_target),
   c_args: attached_args,
   link_args: heap_link_args + ['-nostdlib', '-Wl,-Bsymbolic', '-Wl,-z,norelro', '-Wl,-z,max-page-size=65536'],

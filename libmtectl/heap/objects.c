@@ -87,3 +87,25 @@ unsigned int objects_examine(bool force)
 	dl_iterate_phdr(examine, &examination);
 	return examination.component;
 }
+
+struct search {
+	const void *address;
+	const void *found;
+};
+
+static int search_object(struct dl_phdr_info *object, size_t size, void *data)
+{
+	struct search *search = data;
+
+	if (holds(object, search->address))
+		search->found = object->dlpi_phdr;
+	return !!search->found;
+}
+
+const void *object_of(const void *address)
+{
+	struct search search = { address, NULL };
+
+	dl_iterate_phdr(search_object, &search);
+	return search.found;
+}

@@ -10,5 +10,7 @@
  * having patched in the optional hooks.
  */
 unsigned int objects_examine(bool force);
+/* Something unique to the object that has @address, or NULL. dladdr() is far slower. */
+const void *object_of(const void *address);
 
 #endif

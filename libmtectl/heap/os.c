@@ -66,6 +66,11 @@ void os_set_apart(uintptr_t address, size_t size, bool apart)
 	call(SYS_madvise, address, size, apart ? MADV_DONTDUMP : MADV_DODUMP, 0);
 }
 
+void os_keep_pages_small(uintptr_t address, size_t size)
+{
+	call(SYS_madvise, address, size, MADV_NOHUGEPAGE, 0);
+}
+
 /* The kernel fetches the signal set before it rejects the action. */
 bool os_is_readable(uintptr_t pointer)
 {

@@ -24,6 +24,7 @@ bool os_can_commit(size_t size);
 bool os_discard(uintptr_t address, size_t size);
 bool os_seal(uintptr_t address, size_t size, bool sealed);
 void os_set_apart(uintptr_t address, size_t size, bool apart);
+void os_keep_pages_small(uintptr_t address, size_t size);
 bool os_is_readable(uintptr_t pointer);
 bool os_stop_checks(void);
 int os_thread_id(void);

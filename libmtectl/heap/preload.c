@@ -121,13 +121,6 @@ static void refuse_if_asked(void)
 	_exit(1);
 }
 
-static void *object_of(const void *address)
-{
-	Dl_info info;
-
-	return address && dladdr(address, &info) ? info.dli_fbase : NULL;
-}
-
 /* If the program defines free(), it would be handed blocks that it does not know. */
 static bool is_bypassed(void)
 {
@@ -261,6 +254,23 @@ EXPORT void __gmon_start__(void)
 	errno = saved_errno;
 }
 
+/* Then they all come down to malloc() and free(), and may as well be served directly. */
+static bool has_only_runtime_operators(void)
+{
+	static const enum heap_hook operators[] = { HEAP_NEW_OPERATORS(
+		HEAP_HOOK_ID) HEAP_ALIGNED_NEW_OPERATORS(HEAP_HOOK_ID)
+							    HEAP_DELETE_OPERATORS(HEAP_HOOK_ID) };
+	void *runtime = heap.next[HOOK__Znwm] ? dlsym(RTLD_NEXT, "_ZSt15get_new_handlerv") : NULL;
+
+	if (!runtime)
+		return false;
+	for (size_t i = 0; i < sizeof(operators) / sizeof(operators[0]); i++)
+		if (object_of(dlsym(RTLD_DEFAULT, hook_names[operators[i]])) != object_of(&heap) ||
+		    object_of((void *)heap.next[operators[i]]) != object_of(runtime))
+			return false;
+	return true;
+}
+
 /* Later, resolving would take the loader's lock wherever the program happens to be. */
 __attribute__((__constructor__)) static void start_early(void)
 {
@@ -271,7 +281,9 @@ __attribute__((__constructor__)) static void start_early(void)
 		if (!heap.next[hook])
 			preload_resolve(hook, NULL);
 	preload_owns_operators = object_of((void *)heap.next[HOOK__Znwm]) ==
-				 object_of((void *)heap.next[HOOK_mallocx]);
+					 object_of((void *)heap.next[HOOK_mallocx]) ||
+				 has_only_runtime_operators();
+	dlerror();
 	if (heap.veto)
 		complain();
 }

@@ -8,6 +8,8 @@
 /* Less than a huge page, so that a sparse heap is not made resident in one go. */
 #define BLOCKS_STEP (1UL << 20)
 #define METADATA_STEP (128UL << 10)
+/* An area is sparse while it is small, and huge pages would multiply its size. */
+#define SPARSE_SIZE (32UL << 20)
 #define CACHE_LINE 64
 
 /* Grows from a fixed anchor, up or down. */
@@ -25,6 +27,7 @@ static struct area spans, span_units, extents, extent_units, structs, states, st
 static bool area_reserve(struct area *area, size_t more)
 {
 	size_t step = area->kind == OS_BLOCKS ? BLOCKS_STEP : METADATA_STEP, wanted;
+	uintptr_t start;
 
 	if (more > area->limit - area->used)
 		return false;
@@ -32,9 +35,11 @@ static bool area_reserve(struct area *area, size_t more)
 		return true;
 
 	wanted = align_up(area->used + more, step);
-	if (!os_map(area->downwards ? area->anchor - wanted : area->anchor + area->mapped,
-		    wanted - area->mapped, area->kind))
+	start = area->downwards ? area->anchor - wanted : area->anchor + area->mapped;
+	if (!os_map(start, wanted - area->mapped, area->kind))
 		return false;
+	if (area != &extents && area->mapped < SPARSE_SIZE)
+		os_keep_pages_small(start, wanted - area->mapped);
 	area->mapped = wanted;
 	return true;
 }

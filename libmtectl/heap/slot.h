@@ -28,7 +28,7 @@ static inline void slot_begin(struct slot slot, size_t last, bool traced)
 static inline void slot_remember(struct slot slot, size_t size, uint32_t stack)
 {
 	*stack_id_of(slot.state) = stack;
-	heap.history[history_index(slot.pointer)] =
+	heap.history[history_index((uintptr_t)slot.state, slot.pointer)] =
 		(struct heap_past_block){ slot.pointer, size, stack };
 }
 

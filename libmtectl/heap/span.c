@@ -7,12 +7,14 @@
 /* Empty spans keep this much memory, and a share of what is in use. */
 #define IDLE_FLOOR (2UL << 20)
 #define IDLE_SHARE 32
+/* They keep up to this much more in a program that has come back for what was given away. */
+#define MISSED_MAX (32UL << 20)
 
 static struct lock pool_lock;
 /* Spans that still have their memory come first. */
 static struct list pools[CLASSES];
 static struct list idle_by_age;
-static size_t idle_bytes, used_bytes;
+static size_t idle_bytes, used_bytes, missed_bytes;
 
 static void publish(struct heap_span *span)
 {
@@ -89,32 +91,6 @@ static void stop_idling(struct heap_span *span)
 	idle_bytes -= span->size;
 }
 
-/* Returns an empty span, or NULL. */
-struct heap_span *span_obtain(unsigned int size_class)
-{
-	struct list *pool = &pools[size_class];
-	struct heap_span *span;
-
-	lock(&pool_lock);
-	if (pool->first) {
-		span = list_item(pool->first, struct heap_span, link);
-		list_remove(pool, &span->link);
-		if (is_idle(span))
-			stop_idling(span);
-	} else {
-		span = span_new(size_class);
-	}
-
-	if (span && give_memory(span)) {
-		used_bytes += span->size;
-	} else if (span) {
-		list_append(pool, &span->link);
-		span = NULL;
-	}
-	unlock(&pool_lock);
-	return span;
-}
-
 static void discard_idle(size_t keep)
 {
 	while (idle_bytes > keep) {
@@ -128,6 +104,49 @@ static void discard_idle(size_t keep)
 	}
 }
 
+static size_t idle_allowance(void)
+{
+	return IDLE_FLOOR + used_bytes / IDLE_SHARE;
+}
+
+/* What is kept beyond the allowance makes way for new memory, and so never raises the peak. */
+static void make_way(size_t size)
+{
+	if (idle_bytes > idle_allowance() + size)
+		discard_idle(idle_bytes - size);
+}
+
+/* Returns an empty span, or NULL. */
+struct heap_span *span_obtain(unsigned int size_class)
+{
+	struct list *pool = &pools[size_class];
+	struct heap_span *span;
+
+	lock(&pool_lock);
+	if (pool->first) {
+		span = list_item(pool->first, struct heap_span, link);
+		list_remove(pool, &span->link);
+	} else {
+		span = span_new(size_class);
+	}
+	if (span && is_idle(span)) {
+		stop_idling(span);
+	} else if (span) {
+		if (span->start)
+			missed_bytes = min_size(missed_bytes + span->size, MISSED_MAX);
+		make_way(span->size);
+	}
+
+	if (span && give_memory(span)) {
+		used_bytes += span->size;
+	} else if (span) {
+		list_append(pool, &span->link);
+		span = NULL;
+	}
+	unlock(&pool_lock);
+	return span;
+}
+
 void span_retire(struct heap_span *span)
 {
 	lock(&pool_lock);
@@ -135,7 +154,7 @@ void span_retire(struct heap_span *span)
 	list_append(&idle_by_age, &span->age);
 	idle_bytes += span->size;
 	used_bytes -= span->size;
-	discard_idle(IDLE_FLOOR + used_bytes / IDLE_SHARE);
+	discard_idle(idle_allowance() + missed_bytes);
 	unlock(&pool_lock);
 }
 
@@ -160,6 +179,7 @@ void span_trim(bool unmap)
 
 	lock(&pool_lock);
 	discard_idle(0);
+	missed_bytes = 0;
 	for (size_class = 0; unmap && size_class < CLASSES; size_class++)
 		unmap_pool(&pools[size_class]);
 	unlock(&pool_lock);

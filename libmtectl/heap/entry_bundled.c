@@ -1,15 +1,35 @@
 // SPDX-License-Identifier: MIT
-/* What Redis has added to its own jemalloc. */
+/* The entry points that only a bundled jemalloc has. */
 #include <malloc.h>
 
 #include "entry.h"
 
+void *malloc_default(size_t size);
+void free_default(void *pointer);
 void *malloc_with_usize(size_t size, size_t *usable);
 void *calloc_with_usize(size_t count, size_t size, size_t *usable);
 void *realloc_with_usize(void *pointer, size_t size, size_t *old_usable, size_t *usable);
 void free_with_usize(void *pointer, size_t *usable);
 int get_defrag_hint(void *pointer);
 
+/*
+ * DuckDB has the fast paths of malloc() and free() inlined, and these are the rest.
+ * Nothing refills the first any more, and the second does not know our addresses.
+ */
+EXPORT void *malloc_default(size_t size)
+{
+	return allocate(size, MTECTL_GRANULE, THIS_FRAME) ?: NEXT(malloc_default)(size);
+}
+
+EXPORT void free_default(void *pointer)
+{
+	if (heap_owns(pointer))
+		release_call(pointer);
+	else
+		NEXT(free_default)(pointer);
+}
+
+/* Redis has added all that follows. */
 static void *sized(void *block, size_t size, size_t *usable)
 {
 	if (block && usable)
@@ -52,7 +72,7 @@ EXPORT void free_with_usize(void *pointer, size_t *usable)
 		return;
 	}
 	if (usable)
-		*usable = block_size(pointer);
+		*usable = usable_size(pointer);
 	release_call(pointer);
 }
 
