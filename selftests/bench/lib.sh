@@ -25,18 +25,3 @@ target() {
 	[[ $2 =~ ^-?[0-9.]+$ ]] && awk "BEGIN { exit !($2 $3 $4) }" && verdict=met
 	echo "$verdict: $1: $2 $3 $4"
 }
-
-# with_peer NAME COMMAND...: runs COMMAND on that allocator.
-with_peer() {
-	case $1 in
-	glibc) "${@:2}" ;;
-	jemalloc) LD_PRELOAD=$JEMALLOC "${@:2}" ;;
-	glibc-tagged) GLIBC_TUNABLES=glibc.mem.tagging=3 "${@:2}" ;;
-	scudo-tagged)
-		LD_PRELOAD="/usr/lib/llvm-19/lib/clang/19/lib/linux/libclang_rt.scudo_standalone-aarch64.so $PROGRAMS/sync-mode.so" "${@:2}"
-		;;
-	mtectl-no-stacks) mtectl run --no-stacks -- "${@:2}" ;;
-	mtectl) mtectl run -- "${@:2}" ;;
-	*) fail "there is no peer '$1'" ;;
-	esac
-}

@@ -105,6 +105,24 @@ run_program() {
 	expect_status "$1" wait "$pid"
 }
 
+# become_peer NAME COMMAND...: replaces this shell with COMMAND, on that allocator.
+become_peer() {
+	local scudo=/usr/lib/llvm-19/lib/clang/19/lib/linux/libclang_rt.scudo_standalone-aarch64.so
+	case $1 in
+	usual | glibc) exec "${@:2}" ;;
+	jemalloc) LD_PRELOAD=$JEMALLOC exec "${@:2}" ;;
+	glibc-tagged) GLIBC_TUNABLES=glibc.mem.tagging=3 exec "${@:2}" ;;
+	scudo-tagged) LD_PRELOAD="$scudo $PROGRAMS/sync-mode.so" exec "${@:2}" ;;
+	mtectl-no-stacks) exec mtectl run --no-stacks -- "${@:2}" ;;
+	mtectl) exec mtectl run -- "${@:2}" ;;
+	*) fail "there is no peer '$1'" ;;
+	esac
+}
+
+with_peer() (
+	become_peer "$@"
+)
+
 status_of() {
 	mtectl status --json --pid "$1"
 }

@@ -49,12 +49,12 @@ cached() {
 }
 
 # unpack_debian DIRECTORY PACKAGE-LIST [OPTION...]: every file ends up owned by
-# the caller, so that an ordinary user can remove the cache.
+# the caller, so that an ordinary user can remove the cache. $suite may name sid.
 unpack_debian() {
 	local dir=$1 packages
 	packages=$(grep '^[a-z]' "$2" | paste -sd,)
 	shift 2
 	mkdir -p "$dir"
-	mmdebstrap --include="$packages" --aptopt='Acquire::Retries "3"' "$@" trixie - |
+	mmdebstrap --include="$packages" --aptopt='Acquire::Retries "3"' "$@" "${suite:-trixie}" - |
 		tar -x -C "$dir" --no-same-owner --anchored --exclude='./dev/*'
 }

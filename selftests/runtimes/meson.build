@@ -1,0 +1,11 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+runtimes_dir = selftests_dir / 'runtimes'
+
+# Without symbols, as a distribution would ship it.
+executable('lockfree', 'lockfree.cc', link_args: '-s', kwargs: load_program, install_dir: runtimes_dir)
+executable('lockfree-unoptimised', 'lockfree.cc', cpp_args: '-O0', kwargs: load_program,
+           install_dir: runtimes_dir)
+executable('loader', 'loader.c', kwargs: load_program, install_dir: runtimes_dir)
+executable('regex', 'regex.c', dependencies: dependency('libpcre2-8'), kwargs: load_program,
+           install_dir: runtimes_dir)
+install_data('script.js', 'script.lua', 'script.py', install_dir: runtimes_dir)
