@@ -24,7 +24,7 @@ static int set_own_mode(struct mtectl_request __user *request)
 
 	if (copy_from_user(&setting, &request->setting, sizeof(setting)))
 		return -EFAULT;
-	if (mode_check_setting(&setting, &err))
+	if (mode_check_setting(current, &setting, &err))
 		return err;
 	mode_set(current, &setting);
 	return get_own_mode(&request->state);

@@ -91,7 +91,9 @@ void hold_end(struct hold *hold)
 	scoped_guard(spinlock, &holds_lock)
 		list_del(&hold->node);
 	complete_all(&hold->released);
-	work_cancel(hold);
+	/* Most faults hold nobody, and need not search the work of every process. */
+	if (kref_read(&hold->refs) > 1)
+		work_cancel(hold);
 	kref_put(&hold->refs, free_hold);
 }
 

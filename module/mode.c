@@ -8,6 +8,9 @@
  */
 #include <linux/bitfield.h>
 #include <linux/cpufeature.h>
+#include <linux/cred.h>
+#include <linux/file.h>
+#include <linux/fs.h>
 #include <linux/sched/signal.h>
 #include <linux/smp.h>
 
@@ -25,6 +28,8 @@ static const u64 tcf_bit[] = {
 	[MTECTL_CHECK_ASYNC] = MTE_CTRL_TCF_ASYNC,
 	[MTECTL_CHECK_ASYMM] = MTE_CTRL_TCF_ASYMM,
 };
+
+static struct file *abi_sysctl;
 
 /*
  * siglock orders changes against each other, against inherit_mode() and against
@@ -69,8 +74,32 @@ enum mtectl_check mode_of_thread(struct task_struct *thread)
 	return FIELD_GET(SCTLR_EL1_TCF0_MASK, READ_ONCE(thread->thread.sctlr_user));
 }
 
+/* The sysctl's variable is private to the kernel, and the caller's own /proc may be a fake. */
+static bool is_abi_disabled(void)
+{
+	const struct cred *own = override_creds(abi_sysctl->f_cred);
+	loff_t position = 0;
+	char value = '0';
+
+	kernel_read(abi_sysctl, &value, 1, &position);
+	revert_creds(own);
+	return value != '0';
+}
+
+/* The sysctl keeps new processes out. Those that have tagged pointers can still change mode. */
+static bool may_have_abi(struct task_struct *process)
+{
+	struct mtectl_state state;
+
+	if (test_tsk_thread_flag(process, TIF_TAGGED_ADDR) || !is_abi_disabled())
+		return true;
+	mode_get(process, &state);
+	return state.flags & MTECTL_STATE_TAGGED_ADDR;
+}
+
 /* Returns NULL, or the reason for the error in @err. */
-const char *mode_check_setting(const struct mtectl_setting *setting, int *err)
+const char *mode_check_setting(struct task_struct *process, const struct mtectl_setting *setting,
+			       int *err)
 {
 	*err = -EINVAL;
 	if (setting->mode >= ARRAY_SIZE(tcf_bit))
@@ -80,6 +109,8 @@ const char *mode_check_setting(const struct mtectl_setting *setting, int *err)
 	*err = -EOPNOTSUPP;
 	if (setting->mode == MTECTL_CHECK_ASYMM && !cpu_have_named_feature(MTE3))
 		return "the CPU has no asymmetric mode";
+	if (!may_have_abi(process))
+		return "tagged addresses are turned off; run 'sysctl abi.tagged_addr_disabled=0'";
 	*err = 0;
 	return NULL;
 }
@@ -217,10 +248,19 @@ static struct probe new_task = { .name = "task_newtask", .function = inherit_mod
 
 int mode_init(void)
 {
-	return probe_attach(&new_task);
+	int err;
+
+	abi_sysctl = filp_open("/proc/sys/abi/tagged_addr_disabled", O_RDONLY, 0);
+	if (IS_ERR(abi_sysctl))
+		return PTR_ERR(abi_sysctl);
+	err = probe_attach(&new_task);
+	if (err)
+		fput(abi_sysctl);
+	return err;
 }
 
 void mode_exit(void)
 {
 	probe_detach(&new_task);
+	fput(abi_sysctl);
 }

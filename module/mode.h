@@ -18,7 +18,8 @@ static inline bool mode_is_audit(struct task_struct *thread)
 }
 
 enum mtectl_check mode_of_thread(struct task_struct *thread);
-const char *mode_check_setting(const struct mtectl_setting *setting, int *err);
+const char *mode_check_setting(struct task_struct *process, const struct mtectl_setting *setting,
+			       int *err);
 void mode_get(struct task_struct *process, struct mtectl_state *state);
 void mode_set(struct task_struct *process, const struct mtectl_setting *setting);
 void mode_stop_auditing(void);

@@ -86,7 +86,8 @@ static int reply(struct genl_info *info, int attribute, const void *data, size_t
 	return genlmsg_reply(message, info);
 }
 
-static int read_setting(struct genl_info *info, struct mtectl_setting *setting)
+static int read_setting(struct task_struct *thread, struct genl_info *info,
+			struct mtectl_setting *setting)
 {
 	const char *problem;
 	int err;
@@ -94,7 +95,7 @@ static int read_setting(struct genl_info *info, struct mtectl_setting *setting)
 	if (GENL_REQ_ATTR_CHECK(info, MTECTL_A_SETTING))
 		return -EINVAL;
 	nla_memcpy(setting, info->attrs[MTECTL_A_SETTING], sizeof(*setting));
-	problem = mode_check_setting(setting, &err);
+	problem = mode_check_setting(thread, setting, &err);
 	if (problem)
 		GENL_SET_ERR_MSG_FMT(info, "%s", problem);
 	return err;
@@ -147,7 +148,7 @@ static int get_process(struct task_struct *thread, struct genl_info *info)
 static int set_process(struct task_struct *thread, struct genl_info *info)
 {
 	struct mtectl_setting setting;
-	int err = read_setting(info, &setting);
+	int err = read_setting(thread, info, &setting);
 
 	if (!err)
 		mode_set(thread, &setting);
@@ -161,7 +162,7 @@ static int inject_process(struct task_struct *thread, struct genl_info *info)
 
 	if (!injection)
 		return -ENOMEM;
-	err = read_setting(info, &injection->setting);
+	err = read_setting(thread, info, &injection->setting);
 	if (!err)
 		err = read_array(info, MTECTL_A_MAPPINGS, injection->mappings,
 				 sizeof(struct mtectl_mapping), &injection->mapping_count);
@@ -175,7 +176,7 @@ static int handle(struct sk_buff *skb, struct genl_info *info)
 {
 	u64 lost;
 
-	/* GENL_ADMIN_PERM has asked for CAP_NET_ADMIN. */
+	/* Not GENL_ADMIN_PERM: nothing here is worth CAP_NET_ADMIN. */
 	if (!netlink_capable(skb, CAP_SYS_PTRACE)) {
 		GENL_SET_ERR_MSG(info, "CAP_SYS_PTRACE is needed");
 		return -EPERM;
@@ -209,11 +210,9 @@ static const struct nla_policy policy[MTECTL_A_MAX + 1] = {
 };
 
 static const struct genl_small_ops operations[] = {
-	{ .cmd = MTECTL_CMD_GET, .doit = handle, .flags = GENL_ADMIN_PERM },
-	{ .cmd = MTECTL_CMD_SET, .doit = handle, .flags = GENL_ADMIN_PERM },
-	{ .cmd = MTECTL_CMD_INJECT, .doit = handle, .flags = GENL_ADMIN_PERM },
-	{ .cmd = MTECTL_CMD_RELEASE, .doit = handle, .flags = GENL_ADMIN_PERM },
-	{ .cmd = MTECTL_CMD_INFO, .doit = handle, .flags = GENL_ADMIN_PERM },
+	{ .cmd = MTECTL_CMD_GET, .doit = handle },    { .cmd = MTECTL_CMD_SET, .doit = handle },
+	{ .cmd = MTECTL_CMD_INJECT, .doit = handle }, { .cmd = MTECTL_CMD_RELEASE, .doit = handle },
+	{ .cmd = MTECTL_CMD_INFO, .doit = handle },
 };
 
 static struct genl_family family __ro_after_init = {
