@@ -6,6 +6,7 @@
 /* After this many records, a site's faults are only counted. */
 #define RECORDS_PER_SITE 8
 #define PATH_DEPTH 256
+#define NAMESPACE_DEPTH 34
 #define VDSO_SIZE 16384
 
 char LICENSE[] SEC("license") = "GPL";
@@ -141,6 +142,28 @@ static long step_through_frames(__u64 index, struct mapping_walk *walk)
 	return 0;
 }
 
+/* Neither a setuid program nor a user namespace changes this. Global, to be verified once. */
+__noinline __u32 current_user(void)
+{
+	struct task_struct *task = (void *)bpf_get_current_task();
+	struct user_namespace *space = BPF_CORE_READ(task, real_cred, user_ns);
+	__u32 user = BPF_CORE_READ(task, real_cred, uid.val);
+
+	for (int i = 0; i < NAMESPACE_DEPTH && space; i++) {
+		user = BPF_CORE_READ(space, owner.val) ?: user;
+		space = BPF_CORE_READ(space, parent);
+	}
+	return user;
+}
+
+static __always_inline struct share *find_share(struct capture_state *shared, __u32 user)
+{
+	__u64 index = share_of(user);
+
+	barrier_var(index);
+	return &shared->shares[index % SHARES];
+}
+
 /* Returns the new record's id, or 0 if there is no room. */
 static __always_inline __u64 add_record(struct bpf_raw_tracepoint_args *context,
 					struct capture_state *shared, __u64 site)
@@ -149,13 +172,18 @@ static __always_inline __u64 add_record(struct bpf_raw_tracepoint_args *context,
 	__u64 id = __sync_add_and_fetch(&shared->last_id, 1), ids = bpf_get_current_pid_tgid();
 	struct fault_record *record;
 	struct mapping_walk walk;
+	__u32 user = current_user();
 	long size;
 
+	if (user && find_share(shared, user)->records >= MAX_RECORDS / 2)
+		return 0;
 	bpf_map_update_elem(&records, &id, &blank_record, BPF_NOEXIST);
 	record = bpf_map_lookup_elem(&records, &id);
 	if (!record)
 		return 0;
 
+	__sync_fetch_and_add(&find_share(shared, user)->records, 1);
+	record->user = user;
 	record->fault = *fault_of(context);
 	record->boot_ns = bpf_ktime_get_boot_ns();
 	record->site = site;
@@ -202,17 +230,28 @@ static __always_inline __u64 site_of(struct bpf_raw_tracepoint_args *context)
 	return hash_stack(context, mix(mix(mix(0, fault->pid_inode), manner), fault->lr));
 }
 
-static __always_inline struct site *find_site(struct bpf_raw_tracepoint_args *context, __u64 key)
+static __always_inline struct site *add_site(struct bpf_raw_tracepoint_args *context,
+					     struct capture_state *shared, __u64 key)
 {
-	struct site *site = bpf_map_lookup_elem(&sites, &key), fresh = {};
+	struct site fresh = { .user = current_user() };
 
-	if (site)
-		return site;
+	if (fresh.user && find_share(shared, fresh.user)->sites >= MAX_SITES / 2)
+		return NULL;
 	fresh.pid_inode = fault_of(context)->pid_inode;
 	fresh.kind = fault_of(context)->kind;
 	fresh.pid = bpf_get_current_pid_tgid() >> 32;
-	bpf_map_update_elem(&sites, &key, &fresh, BPF_NOEXIST);
+	if (!bpf_map_update_elem(&sites, &key, &fresh, BPF_NOEXIST))
+		__sync_fetch_and_add(&find_share(shared, fresh.user)->sites, 1);
 	return bpf_map_lookup_elem(&sites, &key);
+}
+
+/* A program chooses its stack, and so could aim at the key of another's site. */
+static __always_inline struct site *find_site(struct bpf_raw_tracepoint_args *context,
+					      struct capture_state *shared, __u64 key)
+{
+	struct site *site = bpf_map_lookup_elem(&sites, &key) ?: add_site(context, shared, key);
+
+	return site && site->pid_inode == fault_of(context)->pid_inode ? site : NULL;
 }
 
 /* While nobody examines records, a second one would say no more than the first. */
@@ -235,10 +274,10 @@ int capture_fault(struct bpf_raw_tracepoint_args *context)
 
 	if (!shared || fault_of(context)->pid_inode == shared->ignored_process)
 		return 0;
-	key = site_of(context);
-	site = find_site(context, key);
+	key = site_of(context) ?: 1;
+	site = find_site(context, shared, key);
 	if (!site || deserves_record(site, shared))
-		notice = add_record(context, shared, key);
+		notice = add_record(context, shared, site ? key : 0);
 
 	if (notice && site) {
 		site->last_record = notice;

@@ -88,7 +88,22 @@ struct seccomp {
 	struct seccomp_filter *filter;
 };
 
+struct user_namespace {
+	struct user_namespace *parent;
+	struct {
+		__u32 val;
+	} owner;
+};
+
+struct cred {
+	struct {
+		__u32 val;
+	} uid;
+	struct user_namespace *user_ns;
+};
+
 struct task_struct {
+	const struct cred *real_cred;
 	struct task_struct *group_leader;
 	int tgid;
 	char comm[16];

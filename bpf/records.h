@@ -9,11 +9,26 @@
 #include "uapi/mtectl.h"
 
 /* The maps outlive the daemon. Any change to what they hold needs a new number here. */
-#define RECORDS_LAYOUT 1
+#define RECORDS_LAYOUT 2
 
 #define MAX_RECORDS 1024
 #define MAX_SITES 8192
 #define HOLD_SLOTS 256
+
+#define SYSTEM_USERS 1000
+#define SHARES 2048
+
+/* What one user has in the maps. Anyone but root may have half of each. */
+struct share {
+	__s32 records, sites;
+};
+
+/* Other users may have the same share, but never that of a system user. */
+static inline __u32 share_of(__u32 user)
+{
+	return (user < SYSTEM_USERS ? user : SYSTEM_USERS + user % (SHARES - SYSTEM_USERS)) %
+	       SHARES;
+}
 
 #define RECORD_FRAMES 32
 #define RECORD_MAPPINGS 8
@@ -37,10 +52,11 @@ struct fault_record {
 	struct mtectl_fault fault;
 	__u64 id; /* written last */
 	__u64 boot_ns;
-	/* The same for faults of one kind with one stack in one process. */
+	/* The same for faults of one kind with one stack in one process. 0 if it has no place. */
 	__u64 site;
 	__u32 pid;
 	__u32 tid;
+	__u32 user; /* who started it, or whoever but root made its user namespace */
 	__u32 depth;
 	__u32 in_signal_handler;
 	__u32 mapping_count;
@@ -61,6 +77,7 @@ struct site {
 	__u64 last_record;
 	__u64 pid_inode;
 	__u32 pid;
+	__u32 user;
 	__u32 kind;
 	__u32 records;
 	__u32 generation;
@@ -70,8 +87,9 @@ struct site {
 struct capture_state {
 	__u64 last_id;
 	__u64 dropped;
-	__u64 holds[HOLD_SLOTS]; /* faults whose process is worth holding */
-	__u64 has_repeats;	 /* cleared by the daemon before it reads the sites */
+	__u64 holds[HOLD_SLOTS];     /* faults whose process is worth holding */
+	__u64 has_repeats;	     /* cleared by the daemon before it reads the sites */
+	struct share shares[SHARES]; /* lowered by the daemon */
 
 	/* The rest is the daemon's to write. */
 	__u64 epoch;	       /* random; tells these ids from those of other boots */

@@ -88,6 +88,27 @@ static int load_program(struct capture *capture)
 	return err;
 }
 
+/* The last daemon may have been killed between a deletion and its count. */
+static int count_shares(struct capture *capture)
+{
+	__autofree uint64_t *keys = malloc(MAX_SITES * sizeof(*keys));
+	struct share *shares = capture->state->shares;
+	struct fault_record record;
+	struct site site;
+
+	if (!keys)
+		return -ENOMEM;
+	memset(shares, 0, sizeof(capture->state->shares));
+	for (size_t i = capture_list(capture->records, keys, MAX_RECORDS); i--;)
+		if (!bpf_map_lookup_elem(capture->records, &keys[i], &record))
+			__atomic_fetch_add(&shares[share_of(record.user)].records, 1,
+					   __ATOMIC_RELAXED);
+	for (size_t i = capture_list(capture->sites, keys, MAX_SITES); i--;)
+		if (!bpf_map_lookup_elem(capture->sites, &keys[i], &site))
+			__atomic_fetch_add(&shares[share_of(site.user)].sites, 1, __ATOMIC_RELAXED);
+	return 0;
+}
+
 int capture_open(struct capture **capture)
 {
 	__cleanup(capture_closep) struct capture *opened = calloc(1, sizeof(*opened));
@@ -97,6 +118,7 @@ int capture_open(struct capture **capture)
 		return -ENOMEM;
 	if (open_maps(opened) || access(LINK_PIN, F_OK) || opened->state->program != hash_program())
 		err = load_program(opened);
+	err = err ?: count_shares(opened);
 	if (!err)
 		*capture = TAKE(opened);
 	return err;
@@ -128,6 +150,22 @@ int capture_start_holding(struct capture *capture)
 void capture_stop_holding(struct capture *capture)
 {
 	holds_bpf__destroy(TAKE(capture->holds));
+}
+
+void capture_delete_record(struct capture *capture, const struct fault_record *record)
+{
+	if (!bpf_map_delete_elem(capture->records, &record->id))
+		__atomic_fetch_sub(&capture->state->shares[share_of(record->user)].records, 1,
+				   __ATOMIC_RELAXED);
+}
+
+bool capture_delete_site(struct capture *capture, uint64_t key, const struct site *site)
+{
+	if (bpf_map_delete_elem(capture->sites, &key))
+		return false;
+	__atomic_fetch_sub(&capture->state->shares[share_of(site->user)].sites, 1,
+			   __ATOMIC_RELAXED);
+	return true;
 }
 
 static int compare_keys(const void *a, const void *b)

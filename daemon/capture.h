@@ -21,6 +21,9 @@ void capture_close(struct capture *capture);
 int capture_start_holding(struct capture *capture);
 void capture_stop_holding(struct capture *capture);
 
+void capture_delete_record(struct capture *capture, const struct fault_record *record);
+bool capture_delete_site(struct capture *capture, uint64_t key, const struct site *site);
+
 /* Fills @keys from the records or the sites, in ascending order, and returns their number. */
 size_t capture_list(int map, uint64_t *keys, size_t room);
 

@@ -307,7 +307,7 @@ int config_save(const char *path, const struct policy *policy, struct failure *f
 		const struct rule *rule = &policy->rules[i];
 
 		fprintf(out,
-			"\n[Rule]\n%s=%s\nMode=%s\nAudit=%d\nStacks=%d\nForce=%d\nEscalated=%d\nOrigin=%s\n",
+			"\n[Rule]\n%s=\"%s\"\nMode=%s\nAudit=%d\nStacks=%d\nForce=%d\nEscalated=%d\nOrigin=%s\n",
 			selector_name(rule->selector), rule->pattern, mode_name(rule->setting.mode),
 			rule->setting.audit, rule->setting.stacks, rule->setting.force,
 			rule->escalated, rule->origin);

@@ -9,6 +9,7 @@
 #include "timestamp.h"
 
 #define DIGITS "0123456789"
+#define MAX_SIZE (1LL << 60)
 #define DEFAULT_PORT "9748"
 
 const char *value_boolean(const char *text, bool *value)
@@ -46,7 +47,7 @@ const char *value_size(const char *text, int64_t *bytes)
 	const char *unit = *rest ? strchr(units, toupper((unsigned char)*rest)) : NULL;
 	int64_t number = strtoll(text, NULL, 10);
 
-	if (length > 6 || number < 1 || !unit ||
+	if (number < 1 || !unit || number > MAX_SIZE >> (20 + 10 * (unit - units)) ||
 	    (rest[1] && strcasecmp(rest + 1, "B") != 0 && strcasecmp(rest + 1, "iB") != 0))
 		return "a whole number of M, G or T, such as 256M";
 	*bytes = number << (20 + 10 * (unit - units));

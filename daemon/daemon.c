@@ -56,8 +56,8 @@ int daemon_ready(struct daemon *daemon, struct failure *failure)
 			    "a deliberate tag fault was not caught; check that mtectld "
 			    "runs as root and that MTE is on in the firmware");
 
-	err = intake_start(daemon->event, daemon->module, daemon->capture, &daemon->recorder,
-			   &daemon->intake);
+	err = intake_start(daemon->event, daemon->errands, daemon->module, daemon->capture,
+			   &daemon->recorder, &daemon->intake);
 	if (err)
 		return explain_probes(err, failure);
 	/* This logs its own failure, and the daemon is of use regardless. */
@@ -69,6 +69,7 @@ void daemon_close(struct daemon *daemon)
 {
 	struct failure ignored;
 
+	clients_close(daemon->clients);
 	intake_stop(TAKE(daemon->intake));
 	arrivals_stop(daemon->arrivals);
 	metrics_listen(daemon, &(struct sockaddr_storage){}, &ignored);
@@ -77,5 +78,6 @@ void daemon_close(struct daemon *daemon)
 	module_disconnect(daemon->module);
 	recorder_close(&daemon->recorder);
 	waiters_free(&daemon->waiters);
+	errands_free(daemon->errands);
 	sd_event_unref(daemon->event);
 }

@@ -3,12 +3,15 @@
 #define DAEMON_DAEMON_H
 
 #include "arrivals.h"
+#include "clients.h"
 #include "intake.h"
 #include "metrics.h"
 #include "waiters.h"
 
 struct daemon {
 	sd_event *event;
+	struct errands *errands;
+	struct clients *clients;
 	struct recorder recorder;
 	struct waiters waiters;
 	struct policy policy;

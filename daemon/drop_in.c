@@ -6,6 +6,7 @@
 #include "drop_in.h"
 #include "heap/layout.h"
 #include "replace_file.h"
+#include "unit_filter.h"
 
 #define SYSTEMD "org.freedesktop.systemd1"
 #define UNIT SYSTEMD ".Unit"
@@ -24,13 +25,6 @@ struct unit {
 static void unit_close(struct unit *unit)
 {
 	free(unit->object);
-}
-
-static void free_strings(char ***strings)
-{
-	for (char **string = *strings; string && *string; string++)
-		free(*string);
-	free(*strings);
 }
 
 void manager_close(struct manager *manager)
@@ -190,6 +184,11 @@ static void write_device(FILE *out, const struct unit *unit)
 		fputs("DeviceAllow=/dev/mtectl r\n", out);
 }
 
+static bool needs_device(struct setting setting)
+{
+	return setting.audit || setting.mode == MTECTL_CHECK_ASYMM;
+}
+
 static int compose(const struct unit *unit, struct setting setting, char **text)
 {
 	size_t size;
@@ -204,7 +203,7 @@ static int compose(const struct unit *unit, struct setting setting, char **text)
 		"[Service]\nEnvironment=" HEAP_ENVIRONMENT "=%s\n",
 		setting_words(setting).text);
 	err = write_preload(out, unit);
-	if (setting.audit || setting.mode == MTECTL_CHECK_ASYMM)
+	if (needs_device(setting))
 		write_device(out, unit);
 	return fclose(out) ? -ENOMEM : err;
 }
@@ -229,13 +228,54 @@ static int install(struct manager *manager, const char *name, const char *path,
 	return replace_file(path, text, failure);
 }
 
+static bool is_service(const char *name)
+{
+	return !strcmp(strrchr(name, '.'), ".service");
+}
+
+int drop_in_check(struct manager *manager, const char *name, struct setting setting,
+		  struct failure *failure)
+{
+	__cleanup(unit_close) struct unit unit = {};
+	__autofree char *state = NULL;
+	const char *obstacle = NULL;
+	int err;
+
+	if (setting.mode == MTECTL_CHECK_OFF || !is_service(name))
+		return 0;
+	err = unit_open(manager, name, &unit, failure);
+	/* What counts is the unit as its files now have it. */
+	if (!err && get_boolean(&unit, UNIT, "NeedDaemonReload")) {
+		manager->must_reload = true;
+		err = manager_reload(manager, failure);
+	}
+	if (err)
+		return err;
+	state = get_string(&unit, UNIT, "LoadState");
+	if (state && strcmp(state, "loaded") != 0)
+		return fail(failure, -ENOEXEC,
+			    "the system-call filter of %s is not known, as the unit is %s; "
+			    "run 'mtectl reload' once systemd can load it",
+			    name, state);
+	err = unit_filter_find_obstacle(unit.bus, unit.object, needs_device(setting), &obstacle);
+	if (err)
+		return fail(failure, err,
+			    "cannot read the system-call filter of %s: %m; see 'systemctl status'",
+			    name);
+	return obstacle ? fail(failure, -ENOEXEC,
+			       "the system-call filter of %s forbids %s(), which the heap needs; "
+			       "allow it in SystemCallFilter=",
+			       name, obstacle) :
+			  0;
+}
+
 int drop_in_set(struct manager *manager, const char *unit, struct setting setting,
 		struct failure *failure)
 {
 	char directory[PATH_MAX], path[PATH_MAX];
 	int changed = 1;
 
-	if (strcmp(strrchr(unit, '.'), ".service") != 0)
+	if (!is_service(unit))
 		return 0;
 	snprintf(directory, sizeof(directory), DIRECTORY, unit);
 	snprintf(path, sizeof(path), DROP_IN, unit);

@@ -19,6 +19,9 @@ int manager_resolve(struct manager *manager, struct rule *rule, struct failure *
 /* Has systemd read its files again, if any was changed. */
 int manager_reload(struct manager *manager, struct failure *failure);
 
+/* -ENOEXEC if the preloaded heap could get the service killed, or could not start in it. */
+int drop_in_check(struct manager *manager, const char *name, struct setting setting,
+		  struct failure *failure);
 /* Mode off removes the drop-in. Returns 1 if anything changed, 0 if not, or a negative errno. */
 int drop_in_set(struct manager *manager, const char *unit, struct setting setting,
 		struct failure *failure);

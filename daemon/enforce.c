@@ -2,6 +2,7 @@
 #include <string.h>
 #include <systemd/sd-login.h>
 
+#include "claim.h"
 #include "enforce.h"
 #include "heap/layout.h"
 #include "protect.h"
@@ -54,39 +55,40 @@ static bool complies(const struct protection *now, struct setting wanted)
 		!!(now->heap_options & HEAP_STACKS) == wanted.stacks);
 }
 
-static int apply(const struct enforcement *run, const struct process *process,
-		 const struct rule *rule, bool only_if_untouched, struct failure *failure)
+int enforce_rule(struct module *module, const struct process *process, const struct rule *rule,
+		 bool only_if_untouched, const struct motive *cause, struct failure *failure)
 {
 	struct setting wanted = rule_setting(rule);
-	struct motive motive = *run->motive;
+	struct motive motive = *cause;
 	struct protection now;
 	char why[384];
-	int err = protection_read(run->module, process, &now, failure);
+	int err = protection_read(module, process, &now, failure);
 
 	if (err || complies(&now, wanted) || (only_if_untouched && now.heap != HEAP_KIND_NONE))
 		return err;
 	snprintf(why, sizeof(why), "%s; %s%s", motive.why, rule ? "rule from " : "no rule applies",
 		 rule ? rule->origin : "");
 	motive.why = why;
-	return enforce_setting(run->module, process,
-			       wanted.mode == MTECTL_CHECK_OFF ? NULL : &wanted, &motive, failure);
+	return enforce_setting(module, process, wanted.mode == MTECTL_CHECK_OFF ? NULL : &wanted,
+			       &motive, failure);
 }
 
-int enforce_process(const struct process *process, void *enforcement)
+static int enforce_process(const struct process *process, void *enforcement)
 {
 	__cleanup(identity_free) struct identity identity = {};
 	struct subject subject = identity_read(process, &identity);
 	struct enforcement *run = enforcement;
 	const struct rule *rule = policy_match(run->policy, subject);
 	const struct rule *old = run->previous ? policy_match(run->previous, subject) : NULL;
+	__cleanup(claim_drop) struct claim claim = {};
 	struct failure failure;
 	int err;
 
-	if (run->scope ? !rule_matches(run->scope, subject) : !rule && !old)
+	if (run->scope ? !rule_matches(run->scope, subject) :
+			 setting_equal(rule_setting(old), rule_setting(rule)))
 		return 0;
-	err = apply(run, process, rule,
-		    run->previous && setting_equal(rule_setting(old), rule_setting(rule)),
-		    &failure);
+	claim_take(&claim, process);
+	err = enforce_rule(run->module, process, rule, false, run->motive, &failure);
 	if (!err)
 		run->done++;
 	else if (err != -ESRCH && !run->refused++)

@@ -10,7 +10,7 @@
 struct enforcement {
 	struct module *module;
 	const struct policy *policy;
-	/* If set, a process whose rule is the same in both keeps what it has been given by hand. */
+	/* Without a scope, only the processes whose setting differs from this one's are changed. */
 	const struct policy *previous;
 	/* If set, only the processes that this matches are changed, whether they have a rule or not. */
 	const struct rule *scope;
@@ -20,9 +20,11 @@ struct enforcement {
 	struct failure refusal; /* the first */
 };
 
-int enforce_process(const struct process *process, void *enforcement);
 void enforce_all(struct enforcement *enforcement);
 
+/* These two need a claim on the process. @rule is NULL if none applies. */
+int enforce_rule(struct module *module, const struct process *process, const struct rule *rule,
+		 bool only_if_untouched, const struct motive *cause, struct failure *failure);
 /* Enables, or with NULL disables, and logs it. */
 int enforce_setting(struct module *module, const struct process *process,
 		    const struct setting *setting, const struct motive *motive,

@@ -4,49 +4,40 @@
  * symbolised, which can take seconds. Its record leaves the kernel only after it is stored.
  */
 #include <bpf/bpf.h>
-#include <fcntl.h>
 #include <string.h>
-#include <sys/queue.h>
 
-#include "diagnose_pool.h"
+#include "examine.h"
 #include "intake.h"
-#include "record_names.h"
 #include "repeats.h"
-#include "report.h"
 #include "store_sites.h"
+#include "symboliser.h"
 #include "text.h"
 #include "timestamp.h"
-#include "worker.h"
 
-#define KNOWN_STACKS 64
 #define KNOWN_CRASHES 64
-#define SYMBOLISE_SECONDS 60
 #define SWEEP_USEC USEC_PER_SEC
 #define RETRY_USEC (10 * USEC_PER_SEC)
+#define STOP_USEC (60 * USEC_PER_SEC)
 
 struct job {
-	STAILQ_ENTRY(job) link;
+	LIST_ENTRY(job) link;
+	struct errand errand;
+	struct intake *intake;
 	struct evidence evidence;
 	struct target target;
-	uint64_t stacks_key;
+	sd_json_variant *stacks;
 };
 
 struct intake {
-	sd_event *event;
+	struct errands *errands;
 	struct module *module;
 	struct capture *capture;
 	struct recorder *recorder;
 	struct ring_buffer *ring;
-	sd_event_source *ring_source, *worker_source, *sweep_timer;
-	struct worker worker;	 /* works on the first job */
-	STAILQ_HEAD(, job) jobs; /* no more than the kernel has records */
+	sd_event_source *ring_source, *sweep_timer;
+	LIST_HEAD(, job) jobs; /* no more than the kernel has records */
 	bool sweep_is_due;
 
-	/* A program that crashes again and again is symbolised once. */
-	struct {
-		uint64_t key;
-		sd_json_variant *stacks;
-	} known[KNOWN_STACKS];
 	/* The latest fault that gave a process a signal. */
 	struct crash {
 		uint64_t process;
@@ -55,43 +46,6 @@ struct intake {
 };
 
 DEFINE_CLEANUP(struct intake *, intake_stop)
-
-static void diagnose_in_worker(const struct target *target, const void *fault, void *diagnosis)
-{
-	struct remote_heap heap = {};
-
-	remote_heap_find(target, &heap);
-	diagnose(target, &heap.control, fault, diagnosis);
-	diagnose_pool(target, fault, diagnosis);
-}
-
-static void examine(struct intake *intake, struct job *job)
-{
-	__cleanup(process_close) struct process process = PROCESS_NONE;
-	const struct fault_record *record = &job->evidence.record;
-	int64_t age = clock_usec(CLOCK_BOOTTIME) - (int64_t)(record->boot_ns / 1000);
-	struct diagnosis diagnosis;
-	int err;
-
-	/* By now the number of its hold may be another's. */
-	if (age > MTECTL_HOLD_TIMEOUT_MS * 1000LL)
-		return;
-	err = process_reopen((pid_t)record->pid, record->fault.pid_inode, &process);
-	if (!err)
-		err = target_open(&process, O_RDONLY, &job->target);
-	if (!err)
-		err = target_open_objects(&job->target, &process);
-	if (!err)
-		err = worker_call(diagnose_in_worker, &job->target, &record->fault, &diagnosis,
-				  sizeof(diagnosis));
-
-	/* If the hold had run out, the process has moved on and would mislead. */
-	if (module_release(intake->module, record->fault.hold))
-		target_close(&job->target);
-	else if (!err)
-		job->evidence.diagnosis = diagnosis;
-	closep(&job->target.memory);
-}
 
 /* A program that protects its own pages takes such faults on purpose. */
 static bool is_programs_own(const struct evidence *evidence)
@@ -140,80 +94,56 @@ static int on_sweep(sd_event_source *source, uint64_t now, void *data)
 	return 0;
 }
 
-static void remove_job(struct intake *intake)
+static void finish_job(void *data)
 {
-	struct job *job = STAILQ_FIRST(&intake->jobs);
+	__autofree struct job *job = data;
+	struct intake *intake = job->intake;
 
-	STAILQ_REMOVE_HEAD(&intake->jobs, link);
-	target_close(&job->target);
-	free(job);
-}
-
-static void finish_job(struct intake *intake, sd_json_variant *stacks)
-{
-	struct evidence *evidence = &STAILQ_FIRST(&intake->jobs)->evidence;
-
-	if (!is_programs_own(evidence) && save(intake, evidence, stacks))
+	if (!is_programs_own(&job->evidence) && save(intake, &job->evidence, job->stacks))
 		__atomic_fetch_add(&intake->capture->state->dropped, 1, __ATOMIC_RELAXED);
-	bpf_map_delete_elem(intake->capture->records, &evidence->record.id);
-	remove_job(intake);
+	capture_delete_record(intake->capture, &job->evidence.record);
+	LIST_REMOVE(job, link);
+	sd_json_variant_unref(job->stacks);
+	target_close(&job->target);
 	schedule_sweep(intake, SWEEP_USEC);
 }
 
-static void collect_worker(struct intake *intake)
+static void start_step(struct job *job, enum errand_kind kind, void (*run)(void *),
+		       void (*done)(void *))
 {
-	uint64_t key = STAILQ_FIRST(&intake->jobs)->stacks_key;
-	__autojson sd_json_variant *stacks = NULL;
-	int err = worker_wait(&intake->worker);
-	char *text = intake->worker.result;
+	job->errand = (struct errand){ kind, job->evidence.record.user, run, done, .data = job };
+	if (errands_add(job->intake->errands, &job->errand))
+		finish_job(job);
+}
 
-	text[REPORT_STACKS_MAX - 1] = '\0';
-	if (!err)
-		err = sd_json_parse(text, 0, &stacks, NULL, NULL);
-	if (err < 0) {
+static void symbolise_job(void *data)
+{
+	struct job *job = data;
+	int err = is_programs_own(&job->evidence) ?
+			  0 :
+			  symbolise(&job->target, &job->evidence, &job->stacks);
+
+	if (err < 0)
 		log_error(err, "Cannot symbolise a fault: %m");
-	} else {
-		sd_json_variant_unref(intake->known[key % KNOWN_STACKS].stacks);
-		intake->known[key % KNOWN_STACKS].stacks = sd_json_variant_ref(stacks);
-		intake->known[key % KNOWN_STACKS].key = key;
-	}
-	intake->worker_source = sd_event_source_disable_unref(intake->worker_source);
-	worker_free(&intake->worker);
-	finish_job(intake, stacks);
+	/* Even closing a file waits for its file system. */
+	target_close(&job->target);
 }
 
-static void advance(struct intake *intake);
-
-static int on_worker_exit(sd_event_source *source, int fd, uint32_t events, void *intake)
+static void on_examined(void *job)
 {
-	collect_worker(intake);
-	advance(intake);
-	return 0;
+	start_step(job, ERRAND_SYMBOLISE, symbolise_job, finish_job);
 }
 
-static void advance(struct intake *intake)
+static void examine_job(void *data)
 {
-	struct job *job;
+	struct job *job = data;
 
-	while (!intake->worker.result && (job = STAILQ_FIRST(&intake->jobs))) {
-		size_t slot = job->stacks_key % KNOWN_STACKS;
-
-		if (intake->known[slot].key == job->stacks_key)
-			finish_job(intake, intake->known[slot].stacks);
-		else if (is_programs_own(&job->evidence) ||
-			 worker_start(&intake->worker, report_symbolise, &job->target,
-				      &job->evidence, REPORT_STACKS_MAX, SYMBOLISE_SECONDS))
-			finish_job(intake, NULL);
-		else if (!intake->ring_source ||
-			 sd_event_add_io(intake->event, &intake->worker_source,
-					 intake->worker.pidfd, EPOLLIN, on_worker_exit, intake) < 0)
-			collect_worker(intake);
-	}
+	examine(&job->evidence, &job->target);
 }
 
 static bool is_queued(struct intake *intake, uint64_t id)
 {
-	for (struct job *job = STAILQ_FIRST(&intake->jobs); job; job = STAILQ_NEXT(job, link))
+	for (struct job *job = LIST_FIRST(&intake->jobs); job; job = LIST_NEXT(job, link))
 		if (job->evidence.record.id == id)
 			return true;
 	return false;
@@ -237,12 +167,9 @@ static void take_record(struct intake *intake, uint64_t id)
 		state->last_examined = id;
 
 	job->target = TARGET_NONE;
-	examine(intake, job);
-	if (!job->target.maps.count)
-		record_target(&evidence->record, &job->target);
-	job->stacks_key = report_stacks_key(&job->target, evidence);
-	STAILQ_INSERT_TAIL(&intake->jobs, job, link);
-	job = NULL;
+	job->intake = intake;
+	LIST_INSERT_HEAD(&intake->jobs, job, link);
+	start_step(TAKE(job), ERRAND_EXAMINE, examine_job, on_examined);
 }
 
 static int on_notice(void *intake, void *notice, size_t size)
@@ -259,7 +186,6 @@ static int on_ring(sd_event_source *source, int fd, uint32_t events, void *data)
 	struct intake *intake = data;
 
 	ring_buffer__consume_n(intake->ring, 1);
-	advance(intake);
 	return 0;
 }
 
@@ -275,20 +201,18 @@ static void take_over(struct intake *intake)
 		store_sites_forget_others(store, intake->capture->state->epoch);
 	for (size_t i = 0; i < count; i++)
 		take_record(intake, ids[i]);
-	advance(intake);
 	schedule_sweep(intake, SWEEP_USEC);
 }
 
-int intake_start(sd_event *event, struct module *module, struct capture *capture,
-		 struct recorder *recorder, struct intake **intake)
+int intake_start(sd_event *event, struct errands *errands, struct module *module,
+		 struct capture *capture, struct recorder *recorder, struct intake **intake)
 {
 	__cleanup(intake_stopp) struct intake *started = calloc(1, sizeof(*started));
 	int err;
 
 	if (!started)
 		return -ENOMEM;
-	*started = (struct intake){ event, module, capture, .recorder = recorder };
-	STAILQ_INIT(&started->jobs);
+	*started = (struct intake){ errands, module, capture, .recorder = recorder };
 
 	started->ring = ring_buffer__new(capture->notices, on_notice, started, NULL);
 	if (!started->ring)
@@ -310,19 +234,18 @@ int intake_start(sd_event *event, struct module *module, struct capture *capture
 /* What was read from a held process cannot be read again, so those reports are finished. */
 void intake_stop(struct intake *intake)
 {
+	int64_t deadline = clock_usec(CLOCK_MONOTONIC) + STOP_USEC;
+
 	if (!intake)
 		return;
 	capture_stop_holding(intake->capture);
 	intake->ring_source = sd_event_source_disable_unref(intake->ring_source);
 	if (intake->ring)
 		ring_buffer__consume_n(intake->ring, MAX_RECORDS);
-	if (intake->worker.result)
-		collect_worker(intake);
-	advance(intake);
+	while (!LIST_EMPTY(&intake->jobs) && errands_wait(intake->errands, deadline))
+		continue;
 	intake_settle(intake);
 
-	for (size_t i = 0; i < KNOWN_STACKS; i++)
-		sd_json_variant_unref(intake->known[i].stacks);
 	sd_event_source_disable_unref(intake->sweep_timer);
 	ring_buffer__free(intake->ring);
 	free(intake);

@@ -3,14 +3,15 @@
 #define DAEMON_INTAKE_H
 
 #include "capture.h"
+#include "errand.h"
 #include "module.h"
 #include "recorder.h"
 
 /* Carries faults from the kernel to the recorder. */
 struct intake;
 
-int intake_start(sd_event *event, struct module *module, struct capture *capture,
-		 struct recorder *recorder, struct intake **intake);
+int intake_start(sd_event *event, struct errands *errands, struct module *module,
+		 struct capture *capture, struct recorder *recorder, struct intake **intake);
 /* Faults that are not stored by then stay in the kernel, for the next daemon. */
 void intake_stop(struct intake *intake);
 /* Brings the counts up to date, and returns how many faults still wait for their report. */

@@ -48,6 +48,8 @@ daemon = declare_dependency(dependencies: daemon_libraries, link_with: static_li
   'recorder.c', 'remote_heap.c', 'repeats.c', 'report.c', 'retention.c', 'sandbox.c', 'seccomp.c',
   'service.c', 'status.c', 'steward.c', 'store_sites.c', 'survey.c', 'symbols.c', 'syscall_name.c',
   'target.c', 'veneer.c', 'waiters.c', 'worker.c',
+  'admission.c', 'claim.c', 'clients.c', 'errand.c', 'examine.c', 'process_list.c', 'symboliser.c',
+  'unit_filter.c',
   bpf_skeletons, syscall_names,
   dependencies: daemon_libraries))
 

@@ -18,7 +18,8 @@ enum gauge {
 };
 
 struct census {
-	struct daemon *daemon;
+	const struct policy *policy;
+	struct module *module; /* NULL if it cannot be reached */
 	/* The last is for all that find no room. */
 	struct unit_figures {
 		char name[256];
@@ -84,15 +85,14 @@ static int count_process(const struct process *process, void *data)
 {
 	__cleanup(identity_free) struct identity identity = {};
 	struct census *census = data;
-	struct daemon *daemon = census->daemon;
 	bool wanted =
-		rule_setting(policy_match(&daemon->policy, identity_read(process, &identity))).mode;
+		rule_setting(policy_match(census->policy, identity_read(process, &identity))).mode;
 	__autojson sd_json_variant *status = NULL;
 	struct failure ignored;
 	int64_t *values;
 
-	if (daemon->intake && status_uses_tags(daemon->module, process))
-		status_describe(daemon->module, process, true, &status, &ignored);
+	if (census->module && status_uses_tags(census->module, process))
+		status_describe(census->module, process, true, &status, &ignored);
 	if (!status && !wanted)
 		return 0;
 	values = figures_of(census, identity.unit ?: "");
@@ -102,7 +102,7 @@ static int count_process(const struct process *process, void *data)
 	return 0;
 }
 
-static void write_processes(struct daemon *daemon, FILE *out)
+void metrics_write_processes(const struct policy *policy, FILE *out)
 {
 	static const char *const gauges[GAUGE_COUNT][2] = {
 		{ "mtectl_protected_processes", "Processes that check tags and get them." },
@@ -110,9 +110,11 @@ static void write_processes(struct daemon *daemon, FILE *out)
 		  "Processes that a rule covers and that are not protected." },
 		{ "mtectl_tagged_bytes", "Memory in use that can have tags." },
 	};
-	struct census census = { .daemon = daemon };
+	struct census census = { .policy = policy };
 
+	module_connect(&census.module);
 	process_for_each(count_process, &census);
+	module_disconnect(census.module);
 	for (size_t gauge = 0; gauge < GAUGE_COUNT; gauge++) {
 		write_header(out, gauges[gauge][0], "gauge", gauges[gauge][1]);
 		for (size_t i = 0; i < census.count; i++) {
@@ -137,7 +139,6 @@ void metrics_write(struct daemon *daemon, FILE *out)
 	write_bugs(out, "mtectl_bug_first_seen_timestamp_seconds", "gauge",
 		   "When the newest bugs first occurred here.",
 		   sd_json_variant_by_key(totals, "newest"));
-	write_processes(daemon, out);
 	write_single(out, "mtectl_dropped_faults_total", "counter",
 		     "Faults that will never be stored.",
 		     daemon->intake ? intake_dropped(daemon->intake) : 0);

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <sys/socket.h>
 
-#include "failure.h"
+#include "policy.h"
 
 struct daemon;
 struct metrics;
@@ -13,7 +13,8 @@ struct metrics;
 /* Serves /metrics at @address from now on, or with AF_UNSPEC stops. */
 int metrics_listen(struct daemon *daemon, const struct sockaddr_storage *address,
 		   struct failure *failure);
-/* In Prometheus's text format. */
+/* The two parts of the page, in Prometheus's text format. The second is for an errand. */
 void metrics_write(struct daemon *daemon, FILE *out);
+void metrics_write_processes(const struct policy *policy, FILE *out);
 
 #endif

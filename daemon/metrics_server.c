@@ -18,6 +18,19 @@ struct metrics {
 	sd_event_source *io, *timer;
 	char *page;
 	int64_t page_time;
+	struct draft *draft;
+	struct MHD_Connection *waiting[MAX_CONNECTIONS];
+	size_t waiting_count;
+};
+
+/* A page that is being made. */
+struct draft {
+	struct errand errand;
+	struct metrics *metrics; /* NULL once that has stopped */
+	struct policy policy;
+	FILE *out;
+	char *text;
+	size_t size;
 };
 
 static enum MHD_Result respond(struct MHD_Connection *connection, unsigned int status,
@@ -35,27 +48,85 @@ static enum MHD_Result respond(struct MHD_Connection *connection, unsigned int s
 	return result;
 }
 
+static int on_timer(sd_event_source *source, uint64_t now, void *data);
+
+static void resume_all(struct metrics *metrics)
+{
+	while (metrics->waiting_count)
+		MHD_resume_connection(metrics->waiting[--metrics->waiting_count]);
+}
+
+static void draft_free(struct draft *draft)
+{
+	fclosep(&draft->out);
+	policy_free(&draft->policy);
+	free(draft->text);
+	free(draft);
+}
+
+DEFINE_CLEANUP(struct draft *, draft_free)
+
+static void take_census(void *data)
+{
+	struct draft *draft = data;
+
+	metrics_write_processes(&draft->policy, draft->out);
+}
+
+static void publish(void *data)
+{
+	__cleanup(draft_freep) struct draft *draft = data;
+	struct metrics *metrics = draft->metrics;
+
+	if (!metrics)
+		return;
+	fclose(TAKE(draft->out));
+	free(metrics->page);
+	metrics->page = TAKE(draft->text);
+	metrics->page_time = clock_usec(CLOCK_MONOTONIC);
+	metrics->draft = NULL;
+	resume_all(metrics);
+	on_timer(NULL, 0, metrics);
+}
+
+static bool start_draft(struct metrics *metrics)
+{
+	__cleanup(draft_freep) struct draft *draft = calloc(1, sizeof(*draft));
+	struct failure ignored;
+
+	if (!draft)
+		return false;
+	draft->errand = (struct errand){ ERRAND_CENSUS, 0, take_census, publish, .data = draft };
+	draft->metrics = metrics;
+	draft->out = open_memstream(&draft->text, &draft->size);
+	if (!draft->out || policy_copy(&metrics->daemon->policy, &draft->policy, &ignored))
+		return false;
+	metrics_write(metrics->daemon, draft->out);
+	if (errands_add(metrics->daemon->errands, &draft->errand))
+		return false;
+	metrics->draft = TAKE(draft);
+	return true;
+}
+
+/* Called again for a connection that has waited, with @state set. */
 static enum MHD_Result on_request(void *data, struct MHD_Connection *connection, const char *url,
 				  const char *method, const char *version, const char *upload,
 				  size_t *upload_size, void **state)
 {
 	struct metrics *metrics = data;
-	size_t size;
-	FILE *out;
 
 	if (strcmp(url, "/metrics") != 0 ||
 	    (strcmp(method, "GET") != 0 && strcmp(method, "HEAD") != 0))
 		return respond(connection, MHD_HTTP_NOT_FOUND, "There is only GET /metrics.\n");
-	if (!metrics->page || clock_usec(CLOCK_MONOTONIC) - metrics->page_time > FRESH_USEC) {
-		free(TAKE(metrics->page));
-		out = open_memstream(&metrics->page, &size);
-		if (!out)
-			return MHD_NO;
-		metrics_write(metrics->daemon, out);
-		fclose(out);
-		metrics->page_time = clock_usec(CLOCK_MONOTONIC);
-	}
-	return metrics->page ? respond(connection, MHD_HTTP_OK, metrics->page) : MHD_NO;
+	if (metrics->page &&
+	    (*state || clock_usec(CLOCK_MONOTONIC) - metrics->page_time <= FRESH_USEC))
+		return respond(connection, MHD_HTTP_OK, metrics->page);
+	if (metrics->waiting_count == MAX_CONNECTIONS || (!metrics->draft && !start_draft(metrics)))
+		return MHD_NO;
+	*state = metrics;
+	metrics->waiting[metrics->waiting_count++] = connection;
+	MHD_suspend_connection(connection);
+	return MHD_YES;
 }
 
 static int on_timer(sd_event_source *source, uint64_t now, void *data)
@@ -81,6 +152,9 @@ static void stop(struct metrics *metrics)
 		return;
 	sd_event_source_disable_unref(metrics->io);
 	sd_event_source_disable_unref(metrics->timer);
+	if (metrics->draft)
+		metrics->draft->metrics = NULL;
+	resume_all(metrics);
 	if (metrics->server)
 		MHD_stop_daemon(metrics->server);
 	free(metrics->page);
@@ -95,7 +169,8 @@ static int start(struct metrics *metrics)
 	int err;
 
 	metrics->server = MHD_start_daemon(
-		MHD_USE_EPOLL | (metrics->address.ss_family == AF_INET6 ? MHD_USE_DUAL_STACK : 0),
+		MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME |
+			(metrics->address.ss_family == AF_INET6 ? MHD_USE_DUAL_STACK : 0),
 		0, NULL, NULL, on_request, metrics, MHD_OPTION_SOCK_ADDR, &metrics->address,
 		MHD_OPTION_CONNECTION_LIMIT, MAX_CONNECTIONS, MHD_OPTION_CONNECTION_TIMEOUT,
 		IDLE_SECONDS, MHD_OPTION_END);

@@ -8,7 +8,6 @@
 
 DEFINE_CLEANUP(struct nl_msg *, nlmsg_free)
 DEFINE_CLEANUP(struct nl_cb *, nl_cb_put)
-DEFINE_CLEANUP(struct module *, module_disconnect)
 
 struct module {
 	struct nl_sock *socket;

@@ -3,6 +3,7 @@
 #ifndef DAEMON_MODULE_H
 #define DAEMON_MODULE_H
 
+#include "cleanup.h"
 #include "process.h"
 #include "uapi/mtectl.h"
 
@@ -17,6 +18,7 @@ struct injection {
 /* -ENOENT if it is not loaded. */
 int module_connect(struct module **module);
 void module_disconnect(struct module *module);
+DEFINE_CLEANUP(struct module *, module_disconnect)
 
 int module_get(struct module *module, const struct process *process, struct mtectl_state *state,
 	       struct failure *failure);

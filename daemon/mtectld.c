@@ -30,16 +30,17 @@ static int on_hangup(sd_event_source *source, const struct signalfd_siginfo *sig
 static int serve(struct failure *failure)
 {
 	__cleanup(daemon_close) struct daemon daemon = {};
-	__cleanup(sd_varlink_server_unrefp) sd_varlink_server *server = NULL;
 	int err = start_loop(&daemon.event);
 
+	if (err >= 0)
+		err = errands_new(daemon.event, &daemon.errands);
 	if (err < 0)
 		return fail(failure, err, "cannot make the event loop: %m");
 	if (mkdir(STATE_DIRECTORY, 0700) && errno != EEXIST)
 		return fail(failure, -errno, "cannot make %s: %m; run mtectld as root",
 			    STATE_DIRECTORY);
 	daemon_open(&daemon);
-	err = service_start(&daemon, &server);
+	err = service_start(&daemon);
 	if (err)
 		return fail(failure, err, "cannot open the control socket: %m");
 

@@ -18,6 +18,16 @@ int policy_add(struct policy *policy, const struct rule *rule, struct failure *f
 	return 0;
 }
 
+int policy_copy(const struct policy *policy, struct policy *copy, struct failure *failure)
+{
+	int err = 0;
+
+	*copy = (struct policy){ .retention = policy->retention, .metrics = policy->metrics };
+	for (size_t i = 0; i < policy->count && !err; i++)
+		err = policy_add(copy, &policy->rules[i], failure);
+	return err;
+}
+
 void policy_free(struct policy *policy)
 {
 	free(TAKE(policy->rules));

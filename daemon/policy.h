@@ -47,6 +47,7 @@ struct subject {
 };
 
 int policy_add(struct policy *policy, const struct rule *rule, struct failure *failure);
+int policy_copy(const struct policy *policy, struct policy *copy, struct failure *failure);
 void policy_free(struct policy *policy);
 /* The last rule that matches, or NULL. */
 const struct rule *policy_match(const struct policy *policy, struct subject subject);

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/nsfs.h>
 #include <stdbool.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/pidfd.h>
 #include <sys/stat.h>
 
@@ -136,6 +138,25 @@ uid_t process_owner(const struct process *process)
 	struct stat status;
 
 	return fstatat(process->dir, "mem", &status, 0) ? 0 : status.st_uid;
+}
+
+uid_t process_user(const struct process *process)
+{
+	__autoclose int space = openat(process->dir, "ns/user", O_RDONLY | O_CLOEXEC);
+	struct stat status;
+	uid_t user = 0;
+
+	/* The outermost owner counts. The initial namespace is root's. */
+	while (space >= 0) {
+		int parent = ioctl(space, NS_GET_PARENT);
+		uid_t owner;
+
+		if (!ioctl(space, NS_GET_OWNER_UID, &owner) && owner)
+			user = owner;
+		close(space);
+		space = parent;
+	}
+	return user || fstat(process->dir, &status) ? user : status.st_uid;
 }
 
 uint64_t process_auxv(const struct process *process, uint64_t type)

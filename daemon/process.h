@@ -30,6 +30,8 @@ char *process_name(const struct process *process);
 char *process_exe(const struct process *process);
 /* Its user, or root if that user may not debug it. */
 uid_t process_owner(const struct process *process);
+/* Who answers for it: its user, or whoever but root made its user namespace. */
+uid_t process_user(const struct process *process);
 uint64_t process_auxv(const struct process *process, uint64_t type);
 
 #endif

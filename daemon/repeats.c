@@ -75,7 +75,7 @@ static int collect_site(struct capture *capture, struct recorder *recorder, uint
 	}
 	if (err && err != -ENOENT)
 		return err;
-	if (gone && !bpf_map_delete_elem(capture->sites, &key) && recorder->store)
+	if (gone && capture_delete_site(capture, key, &site) && recorder->store)
 		store_site_forget(recorder->store, key);
 	return 0;
 }

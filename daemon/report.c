@@ -117,15 +117,13 @@ static uint64_t hash_code(uint64_t hash, const struct target *target, const uint
 	return hash;
 }
 
-/* The owner is part of it, because a worker that one user has subverted could write anything. */
 uint64_t report_stacks_key(const struct target *target, const struct evidence *evidence)
 {
 	const struct diagnosis *diagnosis = &evidence->diagnosis;
 	const struct trace *traces[] = { &diagnosis->allocated, &diagnosis->freed,
 					 &diagnosis->rival.allocated, &diagnosis->rival.freed };
 	const struct fault_record *record = &evidence->record;
-	uint64_t hash =
-		hash_code(record->fault.owner + 1ULL, target, &(uint64_t){ record->fault.lr }, 1);
+	uint64_t hash = hash_code(0, target, &(uint64_t){ record->fault.lr }, 1);
 
 	for (size_t i = 0; i < record->depth && i < RECORD_FRAMES; i++) {
 		hash = hash_code(hash, target, &(uint64_t){ record->frames[i] }, 1);
@@ -256,6 +254,7 @@ int report_build(const struct evidence *evidence, sd_json_variant *stacks, sd_js
 		SD_JSON_BUILD_PAIR_BOOLEAN("follow_up", !!*evidence->follows.text),
 		SD_JSON_BUILD_PAIR_INTEGER("pid", record->pid),
 		SD_JSON_BUILD_PAIR_INTEGER("tid", record->tid),
+		SD_JSON_BUILD_PAIR_UNSIGNED("user", record->user),
 		JSON_PAIR_TEXT("name", record->name), JSON_PAIR_TEXT("thread", record->thread_name),
 		JSON_PAIR_TEXT("exe", exe), JSON_PAIR_TEXT("unit", record_unit(record)),
 		JSON_PAIR_TEXT("cgroup", cgroup),

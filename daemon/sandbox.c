@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <bpf/bpf.h>
+#include <pthread.h>
 #include <string.h>
 
 #include "cleanup.h"
@@ -37,7 +38,7 @@ static int read_filters(const struct process *process, const struct filter_dump 
 	return (*dump)->incomplete ? -E2BIG : 0;
 }
 
-int sandbox_check(const struct process *process, struct failure *failure)
+static int check_filters(const struct process *process, struct failure *failure)
 {
 	const struct filter_dump *dump = NULL;
 	const struct sock_filter *code;
@@ -60,4 +61,16 @@ int sandbox_check(const struct process *process, struct failure *failure)
 			    "heap needs; allow it and restart the process",
 			    process->pid, obstacle);
 	return 0;
+}
+
+int sandbox_check(const struct process *process, struct failure *failure)
+{
+	/* There is one dump. */
+	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+	int err;
+
+	pthread_mutex_lock(&lock);
+	err = check_filters(process, failure);
+	pthread_mutex_unlock(&lock);
+	return err;
 }

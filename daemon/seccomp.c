@@ -16,13 +16,15 @@
 #define PLACED (MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE)
 #define CALL(name) #name, SYS_##name
 
-/* Every form of call in libmtectl/heap/os.c. */
-static const struct {
+struct call {
 	const char *name;
 	int number;
 	bool may_fail; /* an errno does no harm */
 	uint64_t arguments[6];
-} heap_calls[] = {
+};
+
+/* Every form of call in libmtectl/heap/os.c. */
+static const struct call heap_calls[] = {
 	{ CALL(mmap), false, { SOMEWHERE, 1 << 20, READ_WRITE, PLACED, -1 } },
 	{ CALL(mmap), false, { SOMEWHERE, 1 << 20, READ_WRITE | PROT_MTE, PLACED, -1 } },
 	{ CALL(mmap), true, { 0, 1 << 30, READ_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1 } },
@@ -40,6 +42,13 @@ static const struct {
 	{ CALL(write), true, { 2, SOMEWHERE, 64 } },
 	{ CALL(prctl), true, { PR_SET_TAGGED_ADDR_CTRL, PR_TAGGED_ADDR_ENABLE } },
 };
+
+/* What libmtectl/heap/preload.c adds. It sets the mode by one of the last two lists. */
+static const struct call preload_calls[] = { { CALL(getrandom), true, {} } };
+static const struct call prctl_calls[] = { { CALL(prctl), false, {} } };
+static const struct call device_calls[] = { { CALL(openat), false, {} },
+					    { CALL(ioctl), false, {} },
+					    { CALL(close), false, {} } };
 
 struct machine {
 	uint32_t a, x, memory[BPF_MEMWORDS];
@@ -153,6 +162,12 @@ uint32_t seccomp_run(const struct sock_filter *code, size_t length, const struct
 	return SECCOMP_RET_KILL_PROCESS;
 }
 
+static bool is_obstacle(const struct call *call, uint32_t action)
+{
+	return action != SECCOMP_RET_ALLOW && action != SECCOMP_RET_LOG &&
+	       !(action == SECCOMP_RET_ERRNO && call->may_fail);
+}
+
 const char *seccomp_find_obstacle(const struct sock_filter *code, size_t length)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(heap_calls); i++) {
@@ -162,9 +177,25 @@ const char *seccomp_find_obstacle(const struct sock_filter *code, size_t length)
 
 		memcpy(call.args, heap_calls[i].arguments, sizeof(call.args));
 		action = seccomp_run(code, length, &call) & SECCOMP_RET_ACTION_FULL;
-		if (action != SECCOMP_RET_ALLOW && action != SECCOMP_RET_LOG &&
-		    !(action == SECCOMP_RET_ERRNO && heap_calls[i].may_fail))
+		if (is_obstacle(&heap_calls[i], action))
 			return heap_calls[i].name;
 	}
 	return NULL;
+}
+
+static const char *find_by_name(const struct call *calls, size_t count, seccomp_judge judge,
+				const void *filter)
+{
+	for (size_t i = 0; i < count; i++)
+		if (is_obstacle(&calls[i], judge(filter, calls[i].name)))
+			return calls[i].name;
+	return NULL;
+}
+
+const char *seccomp_find_preload_obstacle(seccomp_judge judge, const void *filter, bool by_device)
+{
+#define FIND(calls) find_by_name(calls, ARRAY_SIZE(calls), judge, filter)
+	const char *obstacle = FIND(heap_calls) ?: FIND(preload_calls);
+
+	return obstacle ?: by_device ? FIND(device_calls) : FIND(prctl_calls);
 }

@@ -4,6 +4,7 @@
 
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -12,5 +13,10 @@ uint32_t seccomp_run(const struct sock_filter *code, size_t length,
 		     const struct seccomp_data *call);
 /* The name of a system call that the heap needs and the filter forbids, or NULL. */
 const char *seccomp_find_obstacle(const struct sock_filter *code, size_t length);
+
+/* The SECCOMP_RET_* action of a filter that goes by names alone. */
+typedef uint32_t (*seccomp_judge)(const void *filter, const char *name);
+/* The same for the preloaded heap, which sets its mode by prctl() or by /dev/mtectl. */
+const char *seccomp_find_preload_obstacle(seccomp_judge judge, const void *filter, bool by_device);
 
 #endif

@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The varlink methods: who may call them, and what they take and give. */
 #include <string.h>
-#include <sys/stat.h>
 #include <systemd/sd-login.h>
 
+#include "claim.h"
 #include "cleanup.h"
 #include "enforce.h"
 #include "interface.h"
+#include "process_list.h"
 #include "service.h"
 #include "status.h"
 #include "steward.h"
@@ -29,7 +30,7 @@ struct change {
 	struct setting setting;
 };
 
-static int reply_failure(sd_varlink *link, int err, const struct failure *failure)
+int service_reply_failure(sd_varlink *link, int err, const struct failure *failure)
 {
 	const char *name = INTERFACE ".Failed";
 
@@ -76,9 +77,13 @@ static int change_process(struct daemon *daemon, pid_t pid, const struct setting
 {
 	__cleanup(process_close) struct process process = PROCESS_NONE;
 	__autojson sd_json_variant *status = NULL;
+	__cleanup(claim_drop) struct claim claim = {};
 	int err = process_open(pid, &process, failure);
 
-	err = err ?: enforce_setting(daemon->module, &process, setting, motive, failure);
+	if (err)
+		return err;
+	claim_take(&claim, &process);
+	err = enforce_setting(daemon->module, &process, setting, motive, failure);
 	err = err ?: status_describe(daemon->module, &process, false, &status, failure);
 	if (!err && sd_json_variant_set_field(reply, "status", status) < 0)
 		return fail(failure, -ENOMEM, "%m");
@@ -146,7 +151,7 @@ static int serve_change(sd_varlink *link, sd_json_variant *parameters, struct da
 			      change_unit(daemon, change.unit, setting, &motive, &reply, &failure) :
 			      change_process(daemon, change.pid, setting, &motive, &reply,
 					     &failure);
-	return err ? reply_failure(link, err, &failure) : sd_varlink_reply(link, reply);
+	return err ? service_reply_failure(link, err, &failure) : sd_varlink_reply(link, reply);
 }
 
 static int method_enable(sd_varlink *link, sd_json_variant *parameters,
@@ -171,24 +176,7 @@ static int method_reload(sd_varlink *link, sd_json_variant *parameters,
 	if (caller_of(link) != 0)
 		return sd_varlink_error(link, SD_VARLINK_ERROR_PERMISSION_DENIED, NULL);
 	err = daemon_ready(daemon, &failure) ?: steward_reload(daemon, &motive, &failure);
-	return err ? reply_failure(link, err, &failure) : sd_varlink_reply(link, NULL);
-}
-
-static int list_one_process(sd_varlink *link, struct daemon *daemon, pid_t pid)
-{
-	__cleanup(process_close) struct process process = PROCESS_NONE;
-	__autojson sd_json_variant *status = NULL;
-	struct failure failure;
-	int err = process_open(pid, &process, &failure);
-
-	if (!err && caller_of(link) != 0 && caller_of(link) != process_owner(&process))
-		return sd_varlink_error(link, SD_VARLINK_ERROR_PERMISSION_DENIED, NULL);
-	if (!err)
-		err = status_describe(daemon->module, &process, true, &status, &failure);
-	if (err)
-		return reply_failure(link, err, &failure);
-	return sd_varlink_replybo(
-		link, SD_JSON_BUILD_PAIR_ARRAY("processes", SD_JSON_BUILD_VARIANT(status)));
+	return err ? service_reply_failure(link, err, &failure) : sd_varlink_reply(link, NULL);
 }
 
 static int method_list_processes(sd_varlink *link, sd_json_variant *parameters,
@@ -197,21 +185,17 @@ static int method_list_processes(sd_varlink *link, sd_json_variant *parameters,
 	static const sd_json_dispatch_field table[] = {
 		{ "pid", ANY_NUMBER, sd_json_dispatch_int32, 0, 0 }, {}
 	};
-	__autojson sd_json_variant *list = NULL;
 	struct daemon *daemon = data;
 	struct failure failure;
 	int32_t pid = 0;
 	int err = sd_varlink_dispatch(link, parameters, table, &pid);
 
-	if (err)
+	if (err || flags & SD_VARLINK_METHOD_ONEWAY)
 		return err;
 	err = daemon_ready(daemon, &failure);
 	if (err)
-		return reply_failure(link, err, &failure);
-	if (pid)
-		return list_one_process(link, daemon, pid);
-	return status_list(daemon->module, caller_of(link), NULL, &list) ?:
-		       sd_varlink_replybo(link, SD_JSON_BUILD_PAIR_VARIANT("processes", list));
+		return service_reply_failure(link, err, &failure);
+	return process_list_request(daemon->errands, link, caller_of(link), pid);
 }
 
 /* Serves ListFaults, ListBugs and DescribeBug. */
@@ -234,7 +218,7 @@ static int query_store(sd_varlink *link, sd_json_variant *parameters, struct dae
 				     store_answer(store, method, &query, &reply, &failure),
 				     &failure);
 	if (err)
-		return reply_failure(link, err, &failure);
+		return service_reply_failure(link, err, &failure);
 	return sd_json_variant_merge_object(&reply, backlog) < 0 ? -ENOMEM :
 								   sd_varlink_reply(link, reply);
 }
@@ -270,9 +254,12 @@ static int method_wait(sd_varlink *link, sd_json_variant *parameters,
 	return waiters_add(&daemon->waiters, link);
 }
 
-static void on_disconnect(sd_varlink_server *server, sd_varlink *link, void *daemon)
+static void on_disconnect(sd_varlink_server *server, sd_varlink *link, void *data)
 {
-	waiters_remove(&((struct daemon *)daemon)->waiters, link);
+	struct daemon *daemon = data;
+
+	clients_forget(daemon->clients, link);
+	waiters_remove(&daemon->waiters, link);
 }
 
 static int method_describe(sd_varlink *link, sd_json_variant *parameters,
@@ -292,19 +279,7 @@ static int method_describe(sd_varlink *link, sd_json_variant *parameters,
 				  BACKLOG_PAIRS(daemon));
 }
 
-/* Started by hand, the daemon has to make the socket itself. */
-static int listen_on_socket(sd_varlink_server *server)
-{
-	int sockets = sd_varlink_server_listen_auto(server);
-
-	if (sockets)
-		return sockets;
-	if (mkdir("/run/mtectl", 0755) && errno != EEXIST)
-		return -errno;
-	return sd_varlink_server_listen_address(server, SOCKET_PATH, 0666);
-}
-
-int service_start(struct daemon *daemon, sd_varlink_server **server)
+int service_start(struct daemon *daemon)
 {
 	__cleanup(sd_varlink_server_unrefp) sd_varlink_server *started = NULL;
 	int err;
@@ -328,13 +303,5 @@ int service_start(struct daemon *daemon, sd_varlink_server **server)
 			method_wait, INTERFACE ".Reload", method_reload);
 	if (err >= 0)
 		err = sd_varlink_server_bind_disconnect(started, on_disconnect);
-	if (err >= 0)
-		err = listen_on_socket(started);
-	if (err >= 0)
-		err = sd_varlink_server_attach_event(started, daemon->event,
-						     SD_EVENT_PRIORITY_NORMAL);
-	if (err < 0)
-		return err;
-	*server = TAKE(started);
-	return 0;
+	return err < 0 ? err : clients_listen(daemon->event, started, &daemon->clients);
 }

@@ -6,6 +6,7 @@
 
 #include "daemon.h"
 
-int service_start(struct daemon *daemon, sd_varlink_server **server);
+int service_start(struct daemon *daemon);
+int service_reply_failure(sd_varlink *link, int err, const struct failure *failure);
 
 #endif

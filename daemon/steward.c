@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <string.h>
 
+#include "admission.h"
 #include "config.h"
 #include "drop_in.h"
 #include "enforce.h"
@@ -20,32 +21,36 @@ static bool same_target(const struct rule *a, const struct rule *b)
 	return a->selector == b->selector && !strcmp(a->pattern, b->pattern);
 }
 
-static void on_arrival(pid_t pid, void *data)
-{
-	__cleanup(process_close) struct process process = PROCESS_NONE;
-	struct daemon *daemon = data;
-	struct enforcement run = { daemon->module, &daemon->policy,
-				   .motive = &(struct motive){ "mtectld", "the process started" } };
-	struct failure ignored;
-
-	if (!pid) {
-		run.previous = run.policy;
-		enforce_all(&run);
-	} else if (!process_open(pid, &process, &ignored)) {
-		enforce_process(&process, &run);
-	}
-}
-
 static void watch_arrivals(struct daemon *daemon)
 {
 	int err = 0;
 
 	if (!daemon->arrivals && daemon->policy.count)
-		err = arrivals_start(daemon->event, on_arrival, daemon, &daemon->arrivals);
+		err = arrivals_start(daemon->event, admission_consider, daemon, &daemon->arrivals);
 	if (daemon->arrivals)
 		err = arrivals_watch(daemon->arrivals, &daemon->policy);
 	if (err)
 		log_error(err, "Rules will reach new processes only at a reload: %m");
+}
+
+/* A unit that cannot take the heap at its start keeps its rule, and is attached to if it can be. */
+static int set_drop_in(struct manager *manager, const char *unit, struct setting setting,
+		       const struct motive *motive, struct failure *failure)
+{
+	int err = drop_in_check(manager, unit, setting, failure), changed;
+
+	if (err == -ENOEXEC) {
+		journal_change(motive, unit, 0, "The heap is not preloaded: %s", failure->text);
+		setting = (struct setting){};
+	} else if (err) {
+		return err;
+	}
+	changed = drop_in_set(manager, unit, setting, failure);
+	if (changed > 0)
+		journal_change(motive, unit, 0, "%s will start %s%s", unit,
+			       setting.mode ? "in mode " : "unprotected",
+			       setting.mode ? setting_words(setting).text : "");
+	return changed < 0 ? changed : 0;
 }
 
 /* Gives each unit that @named has a rule for the drop-in that @policy calls for. */
@@ -53,21 +58,17 @@ static int set_drop_ins(struct manager *manager, const struct policy *named,
 			const struct policy *policy, const struct motive *motive,
 			struct failure *failure)
 {
-	for (size_t i = 0; i < named->count; i++) {
-		const char *unit = named->rules[i].pattern;
-		struct setting setting = rule_setting(policy_unit_rule(policy, unit));
-		int changed = named->rules[i].selector == SELECT_UNIT ?
-				      drop_in_set(manager, unit, setting, failure) :
-				      0;
+	int err = 0;
 
-		if (changed < 0)
-			return changed;
-		if (changed)
-			journal_change(motive, unit, 0, "%s will start %s%s", unit,
-				       setting.mode ? "in mode " : "unprotected",
-				       setting.mode ? setting_words(setting).text : "");
+	for (size_t i = 0; i < named->count && !err; i++) {
+		const char *unit = named->rules[i].pattern;
+		const struct rule *rule = policy_unit_rule(policy, unit);
+
+		/* Each unit once: for its last rule, or because it has none left. */
+		if (named->rules[i].selector == SELECT_UNIT && (!rule || rule == &named->rules[i]))
+			err = set_drop_in(manager, unit, rule_setting(rule), motive, failure);
 	}
-	return 0;
+	return err;
 }
 
 static int persist(const struct policy *from, const struct policy *to, const struct motive *motive,
@@ -108,9 +109,11 @@ static int adopt(struct daemon *daemon, struct policy *next, const struct motive
 static void enforce_change(struct daemon *daemon, const struct policy *previous,
 			   const struct motive *motive)
 {
+	admission_revise();
 	watch_arrivals(daemon);
 	enforce_all(&(struct enforcement){ daemon->module, &daemon->policy, previous,
 					   .motive = motive });
+	admission_consider(0, daemon);
 }
 
 void steward_restore(struct daemon *daemon)
@@ -183,16 +186,15 @@ int steward_reload(struct daemon *daemon, const struct motive *motive, struct fa
 }
 
 /* Copies @policy without the rule that a command made for the unit of @except. */
-static int copy_policy(const struct policy *policy, const struct rule *except, struct policy *copy,
+static int copy_others(const struct policy *policy, const struct rule *except, struct policy *copy,
 		       struct failure *failure)
 {
-	int err = 0;
+	int err = policy_copy(policy, copy, failure);
 
-	*copy = (struct policy){ .retention = policy->retention, .metrics = policy->metrics };
+	copy->count = 0;
 	for (size_t i = 0; i < policy->count && !err; i++)
-		if (!except || !is_commanded(&policy->rules[i]) ||
-		    !same_target(&policy->rules[i], except))
-			err = policy_add(copy, &policy->rules[i], failure);
+		if (!is_commanded(&policy->rules[i]) || !same_target(&policy->rules[i], except))
+			copy->rules[copy->count++] = policy->rules[i];
 	return err;
 }
 
@@ -216,9 +218,12 @@ static int plan_unit(struct daemon *daemon, struct rule *rule, struct policy *ne
 		return fail(failure, -EBUSY,
 			    "%s is protected by the rule for %s from %s; change that instead",
 			    rule->pattern, present->pattern, present->origin);
+	err = drop_in_check(&manager, rule->pattern, rule->setting, failure);
+	if (err)
+		return err;
 
 	strlcpy(rule->origin, ORIGIN_COMMAND, sizeof(rule->origin));
-	err = copy_policy(&daemon->policy, rule, next, failure);
+	err = copy_others(&daemon->policy, rule, next, failure);
 	return err || off ? err : policy_add(next, rule, failure);
 }
 
@@ -232,6 +237,7 @@ int steward_set_unit(struct daemon *daemon, struct rule *rule, const struct moti
 
 	if (err)
 		return err;
+	admission_revise();
 	enforce_all(&run);
 	if (rule->setting.mode != MTECTL_CHECK_OFF && run.refused && !run.done)
 		return fail(failure, -ENOEXEC, "%s", run.refusal.text);
@@ -256,7 +262,10 @@ void steward_note_fault(struct daemon *daemon, sd_json_variant *report)
 
 	if (json_string(report, "address") || rule_setting(rule).mode <= MTECTL_CHECK_SYNC)
 		return;
-	err = copy_policy(&daemon->policy, NULL, &other, &failure);
+	/* Anyone can run a program, or one of the same name, and the rule is not theirs alone. */
+	if (rule->selector == SELECT_EXECUTABLE && json_integer(report, "user") >= SYSTEM_USERS)
+		return;
+	err = policy_copy(&daemon->policy, &other, &failure);
 	if (!err && other.rules) {
 		other.rules[rule - daemon->policy.rules].escalated = true;
 		err = adopt(daemon, &other, &motive, &failure);

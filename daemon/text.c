@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Process names, paths and symbols are bytes that somebody else chose. */
 #include <locale.h>
+#include <pthread.h>
 #include <string.h>
+#include <sys/param.h>
 #include <wchar.h>
 #include <wctype.h>
 
@@ -22,16 +24,22 @@ static bool is_harmless(wchar_t character)
 	       (character < 0x2066 || character > 0x2069);
 }
 
+static locale_t utf8;
+
+static void load_utf8(void)
+{
+	utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
+}
+
 static char *escape(const char *bytes, bool (*belongs)(wchar_t character))
 {
-	static locale_t utf8;
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	char *result = malloc(strlen(bytes) * 4 + 1), *end = result;
 	locale_t previous;
 
 	if (!result)
 		return NULL;
-	if (!utf8)
-		utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
+	pthread_once(&once, load_utf8);
 
 	previous = uselocale(utf8);
 	while (*bytes) {
@@ -80,8 +88,9 @@ const char *json_string(sd_json_variant *object, const char *name)
 int64_t json_integer(sd_json_variant *object, const char *name)
 {
 	sd_json_variant *field = sd_json_variant_by_key(object, name);
+	int64_t value = sd_json_variant_is_integer(field) ? sd_json_variant_integer(field) : 0;
 
-	return sd_json_variant_is_integer(field) ? sd_json_variant_integer(field) : 0;
+	return MAX(MIN(value, INT64_MAX / 2), -(INT64_MAX / 2));
 }
 
 bool json_boolean(sd_json_variant *object, const char *name)

@@ -20,6 +20,7 @@ int text_build_json(sd_json_variant **result, const char *name, void *bytes);
 
 /* Fields that are absent or of another type read as NULL, 0 and false. */
 const char *json_string(sd_json_variant *object, const char *name);
+/* Cut to a range in which two can be added or subtracted. */
 int64_t json_integer(sd_json_variant *object, const char *name);
 size_t json_length(sd_json_variant *array);
 bool json_boolean(sd_json_variant *object, const char *name);

@@ -4,6 +4,7 @@
 #include <linux/audit.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stddef.h>
 #include <string.h>
@@ -17,7 +18,8 @@
 #include "cleanup.h"
 #include "worker.h"
 
-#define NOBODY 65534
+/* Reserved and unused, unlike nobody, whose processes could stop or kill a worker. */
+#define NO_USER 65533
 #define MEMORY_LIMIT (4ULL << 30)
 #define CALL_SECONDS 10
 
@@ -94,13 +96,13 @@ static int confine(const struct target *target, unsigned int seconds)
 	return sigprocmask(SIG_SETMASK, &none, NULL) || clearenv() ||
 	       close_all_but_target(target) || limit(RLIMIT_DATA, MEMORY_LIMIT) ||
 	       limit(RLIMIT_CORE, 0) || limit(RLIMIT_FSIZE, 0) || limit(RLIMIT_NPROC, 0) ||
-	       setgroups(0, NULL) || setresgid(NOBODY, NOBODY, NOBODY) ||
-	       setresuid(NOBODY, NOBODY, NOBODY) || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ||
+	       setgroups(0, NULL) || setresgid(NO_USER, NO_USER, NO_USER) ||
+	       setresuid(NO_USER, NO_USER, NO_USER) || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ||
 	       prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) || prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0) ||
 	       filter_system_calls();
 }
 
-int worker_start(struct worker *worker, worker_fn function, const struct target *target,
+static int start(struct worker *worker, worker_fn function, const struct target *target,
 		 const void *input, size_t result_size, unsigned int seconds)
 {
 	void *result =
@@ -128,6 +130,19 @@ int worker_start(struct worker *worker, worker_fn function, const struct target 
 		waitpid(pid, NULL, 0);
 	}
 	worker_free(worker);
+	return err;
+}
+
+int worker_start(struct worker *worker, worker_fn function, const struct target *target,
+		 const void *input, size_t result_size, unsigned int seconds)
+{
+	/* Keeps other threads from forking while the result is still inherited. */
+	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+	int err;
+
+	pthread_mutex_lock(&lock);
+	err = start(worker, function, target, input, result_size, seconds);
+	pthread_mutex_unlock(&lock);
 	return err;
 }
 

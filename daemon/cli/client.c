@@ -1,11 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <string.h>
+#include <sys/socket.h>
+#include <sys/un.h>
 #include <systemd/sd-varlink.h>
 
 #include "cleanup.h"
 #include "client.h"
 #include "interface.h"
 #include "text.h"
+
+#define CONNECT_SECONDS 45
 
 static int explain(const char *error, sd_json_variant *details, struct failure *failure)
 {
@@ -18,6 +22,23 @@ static int explain(const char *error, sd_json_variant *details, struct failure *
 	return fail(failure, -EIO, "mtectld answered %s; see 'journalctl -u mtectld'", error);
 }
 
+/* sd-varlink would not wait for a place in the socket's queue, which any user can fill. */
+static int connect_daemon(sd_varlink **link)
+{
+	const struct sockaddr_un address = { AF_UNIX, SOCKET_PATH };
+	const struct timeval patience = { .tv_sec = CONNECT_SECONDS };
+	__autoclose int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	int err;
+
+	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience)) ||
+	    connect(fd, (const struct sockaddr *)&address, sizeof(address)))
+		return -errno;
+	err = sd_varlink_connect_fd(link, fd);
+	if (err >= 0)
+		fd = -1;
+	return err;
+}
+
 int client_call(const char *method, sd_json_variant *parameters, sd_json_variant **reply,
 		struct failure *failure)
 {
@@ -27,7 +48,7 @@ int client_call(const char *method, sd_json_variant *parameters, sd_json_variant
 	char name[64];
 	int err;
 
-	err = sd_varlink_connect_address(&link, SOCKET_PATH);
+	err = connect_daemon(&link);
 	if (err == -ENOENT || err == -ECONNREFUSED)
 		return fail(failure, -ECONNREFUSED,
 			    "mtectld is not running; run 'systemctl start mtectld'");
