@@ -2,7 +2,8 @@
 check = dependency('check')
 units_main = declare_dependency(sources: files('main.c'), include_directories: '.', dependencies: check)
 
-executable('daemon-units', 'module.c', 'parsing.c', 'policy.c', 'seccomp.c', 'veneer.c', 'worker.c',
+executable('daemon-units', 'module.c', 'module_fuzz.c', 'parsing.c', 'policy.c', 'seccomp.c',
+  'veneer.c', 'worker.c',
   include_directories: test_includes, implicit_include_directories: false,
   dependencies: [daemon, units_main], install: true, install_dir: selftests_dir)
 

@@ -16,6 +16,7 @@ static int parse(const char *text)
 
 	ck_assert_int_eq(write(fd, text, strlen(text)), strlen(text));
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+	policy_free(&policy);
 	policy = POLICY_DEFAULT;
 	return config_read_file(path, &policy, &failure);
 }
@@ -64,6 +65,20 @@ UNIT(configuration_errors_name_line_and_cause)
 		ck_assert_int_lt(parse(cases[i][0]), 0);
 		ck_assert_msg(strstr(failure.text, cases[i][1]), "%s", failure.text);
 	}
+}
+
+UNIT(rules_are_limited)
+{
+	static const char rule[] = "[Rule]\nUnit=a\n";
+	static char text[(MAX_RULES + 1) * sizeof(rule)];
+	char *end = text;
+
+	for (int i = 0; i < MAX_RULES; i++)
+		end = stpcpy(end, rule);
+	ck_assert_int_eq(parse(text), 0);
+	stpcpy(end, rule);
+	ck_assert_int_eq(parse(text), -E2BIG);
+	ck_assert_pstr_ne(strstr(failure.text, ":2001: there are more than 1000 rules"), NULL);
 }
 
 UNIT(the_last_matching_rule_counts)

@@ -1,0 +1,200 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# shellcheck shell=bash disable=SC2154
+# The lines of docs/security.md, tried as an ordinary user.
+
+# Unlike as_user, this leaves no shell between "start" and the program.
+USER_1000=(setpriv --reuid=1000 --regid=1000 --clear-groups)
+NAMESPACED=("${USER_1000[@]}" unshare --map-root-user --mount --net --cgroup)
+
+daemon_pid() {
+	systemctl show -P MainPID mtectld
+}
+
+# It does not wait for other users' faults to be stored.
+stored_faults_of() {
+	varlinkctl call /run/mtectl/io.mtectl io.mtectl.ListFaults "{\"pid\": $1}" | jq -ce '.faults[]'
+}
+
+# Root protects a process, and gets the whole report of its fault.
+expect_root_is_served() {
+	local pid
+	mkdir -p root-side
+	cd root-side
+	start bug --wait use_after_free
+	mtectl enable --pid "$pid"
+	expect_json "$(status_of "$pid")" .protected
+	finish "$KILLED_BY_SIGSEGV"
+	wait_for stored_faults_of "$pid" >fault
+	expect_json "$(<fault)" '.cause == "use-after-free" and .free_stack[0].function == "drop_block"'
+}
+
+forget_captured_faults() {
+	systemctl kill --signal=KILL mtectld
+	systemctl stop mtectld.socket mtectld mtectl-probes
+	rm /sys/fs/bpf/mtectl/*
+	systemctl start mtectld
+}
+
+test_confinement() {
+	local status
+	expect_match "$(systemd-analyze security mtectld | tail -n 1)" ': 2\.[0-8] '
+	status=$(<"/proc/$(daemon_pid)/status")
+	# DAC_OVERRIDE, KILL, SETGID, SETUID, SYS_PTRACE, PERFMON, BPF, CHECKPOINT_RESTORE
+	expect_match "$status" 'CapBnd:.000001c0000800e2.*NoNewPrivs:.1.*Seccomp:.2'
+}
+
+test_no_changing_anothers_process() {
+	start mtectl run -- bug --wait none
+	expect_error 1 "permission denied" "${NAMESPACED[@]}" mtectl disable --pid "$pid"
+	expect_error 1 "permission denied" "${NAMESPACED[@]}" mtectl reload
+	"${USER_1000[@]}" hostile netlink "$pid"
+	"${NAMESPACED[@]}" hostile netlink "$pid"
+	expect_equal "$("${USER_1000[@]}" hostile device 3 3</dev/mtectl)" set
+	expect_json "$(status_of $$)" '.mode == "off"'
+	expect_json "$(status_of "$pid")" '.protected and .mode == "sync"'
+	finish 0
+}
+
+test_setuid_programs_take_nothing_from_their_caller() {
+	# /tmp is mounted nosuid.
+	defer rm /usr/bin/setuid-bug
+	install -m 4755 "$PROGRAMS/bug" /usr/bin/setuid-bug
+	start "${USER_1000[@]}" mtectl run --audit -- sh -c 'exec setuid-bug --wait overflow'
+	expect_json "$(status_of "$pid")" '.mode == "off" and .heap == "none" and (.audit | not)'
+	mtectl enable --pid "$pid"
+	expect_error 1 "permission denied" "${USER_1000[@]}" mtectl status --pid "$pid"
+	finish "$KILLED_BY_SIGSEGV"
+	expect_json "$(faults_of "$pid")" '.user == 1000'
+	expect_equal "$("${USER_1000[@]}" mtectl faults --json --pid "$pid")" ""
+}
+
+test_no_reading_anothers_faults() {
+	local fault
+	run_program "$KILLED_BY_SIGSEGV" bug inner_free
+	fault=$(faults_of "$pid")
+	expect_equal "$("${NAMESPACED[@]}" mtectl export --pid "$pid")" ""
+	expect_equal "$("${NAMESPACED[@]}" mtectl bugs --json --pid "$pid")" ""
+	expect_error 1 "no fault or bug" "${NAMESPACED[@]}" mtectl show "$(jq -r .bug <<<"$fault")"
+	expect_json "$("${NAMESPACED[@]}" varlinkctl call /run/mtectl/io.mtectl io.mtectl.DescribeBug \
+		"$(jq -c '{bug}' <<<"$fault")")" '.hosts == [] and .builds == []'
+	expect_status 2 "${NAMESPACED[@]}" ls /var/lib/mtectl /sys/fs/bpf/mtectl 2>denied
+	expect_equal "$(grep -c 'Permission denied' denied)" 2
+}
+
+# The path is right, in the user's own mount namespace, and must not move root's process to sync.
+test_no_faults_in_anothers_name() {
+	local theirs
+	install /usr/bin/sleep server
+	start sh -c 'echo ready; exec ./server infinity'
+	theirs=$pid
+	wait_for grep -q libc.so "/proc/$theirs/maps"
+	configure <<<$'[Rule]\n'"Executable=$PWD/server"$'\nMode=async'
+	"${NAMESPACED[@]}" sh -c "mount --bind $PROGRAMS/bug server && exec mtectl run --mode async -- ./server write_after_free" &
+	pid=$!
+	expect_status "$KILLED_BY_SIGSEGV" wait "$pid"
+	expect_json "$(faults_of "$pid")" ".exe == \"$PWD/server\" and .user == 1000 and .unit == \"vm-job.service\""
+	expect_json "$(status_of "$theirs")" '.mode == "async"'
+}
+
+test_device_obeys_the_sysctl() {
+	start mtectl run -- bug --wait none
+	defer sysctl abi.tagged_addr_disabled=0
+	sysctl abi.tagged_addr_disabled=1
+	echo 0 >zero
+	expect_equal "$("${NAMESPACED[@]}" sh -c 'mount --bind zero /proc/sys/abi/tagged_addr_disabled &&
+		hostile device 3 3</dev/mtectl')" EOPNOTSUPP
+	expect_error 1 "tagged addresses are turned off" mtectl enable --pid $$
+	mtectl disable --pid "$pid"
+	finish 0
+}
+
+# The user also has another uid, as newuidmap would give.
+test_no_filling_the_kernels_maps() {
+	local crashed
+	pause_daemon
+	defer forget_captured_faults
+	start "${USER_1000[@]}" hostile stacks 9000
+	exec 5>&7
+	start "${USER_1000[@]}" unshare --user --keep-caps sh -c 'echo ready; read -r _; exec setpriv --reuid=1 hostile stacks 9000'
+	echo '1 100001 1' >"/proc/$pid/uid_map"
+	expect_equal "$(ask)" ready
+	LD_PRELOAD=libmtectl-heap.so faulty storm 20 &
+	crashed=$!
+	wait "$crashed"
+	systemctl start mtectld
+	expect_json "$(varlinkctl call /run/mtectl/io.mtectl io.mtectl.Describe)" '.dropped == 18000 - 512'
+	wait_for eval "stored_faults_of $crashed | jq -se 'map(.count) | add == 21'"
+}
+
+pinned_bytes() {
+	awk '$1 == "slab_unreclaimable" { print $2 }' /sys/fs/cgroup/system.slice/vm-job.service/memory.stat
+}
+
+test_no_piling_up_audit_pauses() {
+	local before
+	start "${USER_1000[@]}" hostile refault
+	kill -STOP "$pid"
+	before=$(pinned_bytes)
+	kill -CONT "$pid"
+	wait_for eval "stored_faults_of $pid | jq -se 'map(.count) | add > 5000'"
+	expect_json $(($(pinned_bytes) - before)) '. < 200000'
+}
+
+test_no_starving_root_of_connections() {
+	local user
+	start "${USER_1000[@]}" hostile connections 1000
+	mtectl status
+	expect_equal "$(ask)" 16
+	expect_error 1 "too many connections" "${USER_1000[@]}" mtectl status
+	as_user 1001 mtectl status
+	for user in 1001 1002 1003 1004; do
+		exec {keep}>&7
+		start setpriv --reuid=$user hostile connections 1000
+	done
+	mtectl status
+	expect_equal "$(ask)" 0
+	(expect_root_is_served)
+	exec {keep}>&-
+}
+
+test_no_starving_root_by_requests() {
+	start setpriv --reuid=1005 hostile flood
+	(expect_root_is_served)
+}
+
+test_long_requests_are_refused() {
+	local daemon
+	daemon=$(daemon_pid)
+	defer prlimit --pid "$daemon" --data=unlimited:
+	prlimit --pid "$daemon" --data=$(($(awk '/^VmData/ { print $2 }' "/proc/$daemon/status") * 1024 + 4000000)):
+	expect_json "$("${USER_1000[@]}" hostile request 16384)" .parameters.version
+	expect_match "$("${USER_1000[@]}" hostile request 16385)" 'longer than 16 KiB'
+	expect_match "$(timeout 60 "${USER_1000[@]}" hostile request 100000000000)" 'longer than 16 KiB'
+	expect_equal "$(daemon_pid)" "$daemon"
+}
+
+stuck_threads() {
+	(($(grep -l folio_wait "/proc/$(daemon_pid)"/task/*/wchan 2>/dev/null | wc -l) == $1))
+}
+
+# Listing, attaching, the metrics and the diagnosis each come to read the process, and hang there.
+test_no_stalling_root_with_a_process() {
+	defer chmod 600 /dev/fuse
+	chmod 666 /dev/fuse
+	configure <<<$'[Daemon]\nMetrics=yes'
+	start "${NAMESPACED[@]}" hostile stuck
+	"${USER_1000[@]}" mtectl status &
+	curl -s http://127.0.0.1:9748/metrics &
+	wait_for stuck_threads 2
+	configure <<<$'[Daemon]\nMetrics=yes\n[Rule]\nCGroup=/stuck'
+	defer wait_for rmdir /sys/fs/cgroup/stuck
+	mkdir /sys/fs/cgroup/stuck
+	echo "$pid" >/sys/fs/cgroup/stuck/cgroup.procs
+	wait_for stuck_threads 3
+	proceed
+	wait_for pgrep -U 65533
+	expect_status 1 setpriv --reuid=65534 pkill -U 65533
+	(expect_root_is_served)
+	mtectl reload
+	stuck_threads 3
+}
