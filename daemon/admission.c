@@ -5,13 +5,25 @@
 
 #define MAX_WAITING_OF_USER 32768
 
+struct terms {
+	const char *why;
+	bool only_if_untouched;
+};
+
+struct scan {
+	struct daemon *daemon;
+	const struct rule *rule; /* NULL for any */
+	struct terms terms;
+};
+
 struct admission {
 	struct errand errand;
 	struct daemon *daemon;
 	pid_t pid;
 	uint64_t inode;
 	struct rule rule;
-	bool only_if_untouched, is_outdated;
+	struct terms terms;
+	bool is_outdated;
 	unsigned int revision;
 };
 
@@ -28,9 +40,7 @@ static void admit(void *data)
 	__cleanup(module_disconnectp) struct module *module = NULL;
 	__cleanup(claim_drop) struct claim claim = {};
 	struct admission *admission = data;
-	struct motive motive = { "mtectld", admission->only_if_untouched ?
-						    "the process was found running" :
-						    "the process started" };
+	struct motive motive = { "mtectld", admission->terms.why };
 	struct failure logged;
 
 	if (process_reopen(admission->pid, admission->inode, &process) || module_connect(&module))
@@ -39,64 +49,73 @@ static void admit(void *data)
 	admission->is_outdated =
 		admission->revision != __atomic_load_n(&revision, __ATOMIC_SEQ_CST);
 	if (!admission->is_outdated)
-		enforce_rule(module, &process, &admission->rule, admission->only_if_untouched,
+		enforce_rule(module, &process, &admission->rule, admission->terms.only_if_untouched,
 			     &motive, &logged);
 }
 
-static void consider_pid(struct daemon *daemon, pid_t pid, bool only_if_untouched);
+static void consider_pid(struct daemon *daemon, pid_t pid, struct terms terms);
 
 static void on_done(void *data)
 {
 	__autofree struct admission *admission = data;
 
 	if (admission->is_outdated)
-		consider_pid(admission->daemon, admission->pid, admission->only_if_untouched);
+		consider_pid(admission->daemon, admission->pid, admission->terms);
 }
 
-static void consider(struct daemon *daemon, const struct process *process, bool only_if_untouched)
+static int consider(const struct process *process, void *data)
 {
 	__cleanup(identity_free) struct identity identity = {};
+	const struct scan *scan = data;
+	struct daemon *daemon = scan->daemon;
 	const struct rule *rule = policy_match(&daemon->policy, identity_read(process, &identity));
-	uid_t user = rule ? process_user(process) : 0;
 	struct admission *admission;
+	uid_t user;
 
-	if (!rule || errands_count(daemon->errands, ERRAND_ATTACH, user) >= MAX_WAITING_OF_USER)
-		return;
+	if (!rule || (scan->rule && rule != scan->rule))
+		return 0;
+	user = process_user(process);
+	if (errands_count(daemon->errands, ERRAND_ATTACH, user) >= MAX_WAITING_OF_USER)
+		return 0;
 	admission = malloc(sizeof(*admission));
 	if (!admission)
-		return;
+		return -ENOMEM;
 	*admission = (struct admission){
 		.errand = { ERRAND_ATTACH, user, admit, on_done, .data = admission },
 		.daemon = daemon,
 		.pid = process->pid,
 		.inode = process->inode,
 		.rule = *rule,
-		.only_if_untouched = only_if_untouched,
+		.terms = scan->terms,
 		.revision = revision,
 	};
 	if (errands_add(daemon->errands, &admission->errand))
 		free(admission);
+	return 0;
 }
 
-static void consider_pid(struct daemon *daemon, pid_t pid, bool only_if_untouched)
+static void consider_pid(struct daemon *daemon, pid_t pid, struct terms terms)
 {
 	__cleanup(process_close) struct process process = PROCESS_NONE;
 	struct failure ignored;
 
 	if (!process_open(pid, &process, &ignored))
-		consider(daemon, &process, only_if_untouched);
+		consider(&process, &(struct scan){ daemon, NULL, terms });
 }
 
-static int consider_running(const struct process *process, void *daemon)
+void admission_consider(pid_t pid, void *data)
 {
-	consider(daemon, process, true);
-	return 0;
-}
+	struct daemon *daemon = data;
 
-void admission_consider(pid_t pid, void *daemon)
-{
 	if (pid)
-		consider_pid(daemon, pid, false);
-	else if (((struct daemon *)daemon)->policy.count)
-		process_for_each(consider_running, daemon);
+		consider_pid(daemon, pid, (struct terms){ "the process started", false });
+	else if (daemon->policy.count)
+		process_for_each(consider,
+				 &(struct scan){ daemon, NULL, { "it was found running", true } });
+}
+
+void admission_apply_rule(struct daemon *daemon, const struct rule *rule, const char *why)
+{
+	admission_revise();
+	process_for_each(consider, &(struct scan){ daemon, rule, { why, false } });
 }

@@ -7,6 +7,8 @@
 
 /* An arrival_fn that takes the daemon. With 0, all processes that have no heap yet. */
 void admission_consider(pid_t pid, void *daemon);
+/* Changes all processes under @rule, one of the policy in force. @why must be a constant. */
+void admission_apply_rule(struct daemon *daemon, const struct rule *rule, const char *why);
 /* To be called before processes are changed for another policy. */
 void admission_revise(void);
 

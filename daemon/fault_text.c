@@ -52,7 +52,7 @@ int fault_fields_check(struct fault_fields *fields, struct failure *failure)
 	if (fields->count < 1 || fields->count > MAX_COUNT)
 		return fail(
 			failure, -EAGAIN,
-			"\"count\" is not a number from 1 to 2^40; use the output of 'mtectl export'");
+			"\"count\" is not an integer from 1 to 2^40; use the output of 'mtectl export'");
 	return 0;
 }
 

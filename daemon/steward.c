@@ -274,5 +274,5 @@ void steward_note_fault(struct daemon *daemon, sd_json_variant *report)
 		journal_change(&motive, subject.unit, 0, "Cannot move to sync mode: %s",
 			       failure.text);
 	else
-		enforce_change(daemon, &other, &motive);
+		admission_apply_rule(daemon, policy_match(&daemon->policy, subject), motive.why);
 }

@@ -81,19 +81,23 @@ test_no_reading_anothers_faults() {
 	expect_equal "$(grep -c 'Permission denied' denied)" 2
 }
 
-# The path is right, in the user's own mount namespace, and must not move root's process to sync.
+# The path is right in a mount namespace of one's own. Only root's fault moves the rule to sync.
 test_no_faults_in_anothers_name() {
-	local theirs
+	local theirs impostor="mount --bind $PROGRAMS/bug server && exec mtectl run --mode async -- ./server write_after_free"
 	install /usr/bin/sleep server
 	start sh -c 'echo ready; exec ./server infinity'
 	theirs=$pid
 	wait_for grep -q libc.so "/proc/$theirs/maps"
 	configure <<<$'[Rule]\n'"Executable=$PWD/server"$'\nMode=async'
-	"${NAMESPACED[@]}" sh -c "mount --bind $PROGRAMS/bug server && exec mtectl run --mode async -- ./server write_after_free" &
+	"${NAMESPACED[@]}" sh -c "$impostor" &
 	pid=$!
 	expect_status "$KILLED_BY_SIGSEGV" wait "$pid"
 	expect_json "$(faults_of "$pid")" ".exe == \"$PWD/server\" and .user == 1000 and .unit == \"vm-job.service\""
+	grep -qx Escalated=0 /var/lib/mtectl/policy.conf
 	expect_json "$(status_of "$theirs")" '.mode == "async"'
+
+	expect_status "$KILLED_BY_SIGSEGV" unshare --mount sh -c "$impostor"
+	wait_for eval "status_of $theirs | jq -e '.mode == \"sync\"'"
 }
 
 test_device_obeys_the_sysctl() {
