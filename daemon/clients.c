@@ -23,6 +23,9 @@
 
 #define REFUSAL(text) \
 	"{\"error\":\"" INTERFACE ".Failed\",\"parameters\":{\"message\":\"" text "\"}}"
+#define TOO_LONG \
+	REFUSAL("the request is longer than " STRINGIFY(MAX_REQUEST_KIB) " KiB; shorten it")
+#define TOO_MANY REFUSAL("mtectld has too many connections; close some, such as 'mtectl watch'")
 
 struct client {
 	LIST_ENTRY(client) entry;
@@ -67,26 +70,26 @@ static bool is_too_long(struct client *client, const char *bytes, size_t size)
 	return false;
 }
 
+/* The pipe is full only if the client sends far ahead of its answers. */
+static bool pass_on(struct client *client, const char *bytes, ssize_t size)
+{
+	if (!is_too_long(client, bytes, size))
+		return write(client->pipe, bytes, size) == size;
+	refuse(client->socket, TOO_LONG);
+	return false;
+}
+
 static int on_bytes(sd_event_source *source, int fd, uint32_t events, void *data)
 {
 	struct client *client = data;
 	char bytes[PIPE_BUF];
 	ssize_t size = recv(fd, bytes, sizeof(bytes), MSG_DONTWAIT);
 
-	if (client->uid && events & EPOLLHUP) {
-		/* A user can only ask, and nobody would read the answers. */
+	/* A user can only ask, and nobody would read the answers. */
+	if ((client->uid && events & EPOLLHUP) || (size > 0 && !pass_on(client, bytes, size)))
 		sd_varlink_close(client->link);
-	} else if (size <= 0) {
-		if (!size || errno != EAGAIN)
-			stop_reading(client);
-	} else if (is_too_long(client, bytes, size)) {
-		refuse(fd, REFUSAL("the request is longer than " STRINGIFY(
-				   MAX_REQUEST_KIB) " KiB; shorten it"));
-		sd_varlink_close(client->link);
-	} else if (write(client->pipe, bytes, size) != size) {
-		/* It sends far ahead of its answers. */
-		sd_varlink_close(client->link);
-	}
+	else if (!size || (size < 0 && errno != EAGAIN))
+		stop_reading(client);
 	return 0;
 }
 
@@ -145,8 +148,7 @@ static int on_connection(sd_event_source *source, int fd, uint32_t events, void 
 		    has_room(clients, peer.uid)) {
 			add_client(clients, socket, &peer);
 		} else {
-			refuse(socket, REFUSAL("mtectld has too many connections; close some, such "
-					       "as those of 'mtectl watch'"));
+			refuse(socket, TOO_MANY);
 			close(socket);
 		}
 	}

@@ -32,6 +32,7 @@ static int read_filters(const struct process *process, const struct filter_dump 
 	link = bpf_program__attach_iter(program->progs.dump_filters, &options);
 	if (link)
 		iterator = bpf_iter_create(bpf_link__fd(link));
+	/* NOLINTNEXTLINE(clang-analyzer-unix.BlockInCriticalSection): it only runs the program. */
 	if (iterator < 0 || read(iterator, &nothing, 1) < 0)
 		return -errno;
 	*dump = &program->bss->dump;

@@ -24,7 +24,7 @@ static int connect_daemon(void)
 	const struct sockaddr_un address = { AF_UNIX, SOCKET_PATH };
 	int fd = socket(AF_UNIX, SOCK_STREAM, 0);
 
-	REQUIRE(!connect(fd, (const struct sockaddr *)&address, sizeof(address)));
+	REQUIRE(fd >= 0 && !connect(fd, (const struct sockaddr *)&address, sizeof(address)));
 	return fd;
 }
 
@@ -193,7 +193,7 @@ int main(int argc, char **argv)
 		     { netlink, "netlink" },	     { refault, "refault" }, { request, "request" },
 		     { stacks, "stacks" },	     { stuck, "stuck" } };
 
-	number = argc > 2 ? strtol(argv[2], NULL, 10) : 0;
+	number = argc > 2 ? strtol(argv[2], NULL, 10) : 1;
 	for (size_t i = 0; i < ARRAY_SIZE(acts) && argc > 1; i++) {
 		if (!strcmp(acts[i].name, argv[1])) {
 			acts[i].run();

@@ -45,7 +45,7 @@ static void serve(int device)
 			answer(device, request->unique, 0, &opened, sizeof(opened));
 		else if (request->opcode != FUSE_READ && request->opcode != FUSE_FORGET &&
 			 request->opcode != FUSE_INTERRUPT)
-			answer(device, request->unique, ENOSYS, NULL, 0);
+			answer(device, request->unique, EOPNOTSUPP, NULL, 0);
 	}
 }
 

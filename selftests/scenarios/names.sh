@@ -45,7 +45,7 @@ test_program_and_cgroup() {
 }
 
 test_drop_in() {
-	local own='/a\nExecStartPre=false\n\x1b\"%%n\\ $b' before
+	local own='/a\nExecStartPre=false\n\x1b\"%%n\\ b' before
 	printf '[Service]\nExecStart=true\nEnvironment="LD_PRELOAD=%s"\n' "$own" >'/run/systemd/system/odd\x2d:.service'
 	defer rm /run/systemd/system/odd*
 	before=$(systemctl show -P Environment 'odd\x2d:')

@@ -19,7 +19,7 @@ stored_faults_of() {
 expect_root_is_served() {
 	local pid
 	mkdir -p root-side
-	cd root-side
+	cd root-side || exit
 	start bug --wait use_after_free
 	mtectl enable --pid "$pid"
 	expect_json "$(status_of "$pid")" .protected

@@ -108,7 +108,7 @@ UNIT(a_failed_injection_leaves_nothing)
 {
 	uint32_t *words = mmap(NULL, 1, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	struct injection injection = {
-		.mappings = { { 0x3000000000, 65536, 0, -1, PROT_READ },
+		.mappings = { { 0x300000000000, 65536, 0, -1, PROT_READ },
 			      { (uint64_t)words, 1, 0, -1, PROT_READ } },
 		.patches = { { (uint64_t)&words[0], 0, 7 }, { (uint64_t)&words[1], 1, 8 } },
 		.mapping_count = 2,
@@ -121,7 +121,7 @@ UNIT(a_failed_injection_leaves_nothing)
 	injection.mapping_count = 1;
 	ck_assert_int_eq(module_inject(connected(), &self, sync_mode, &injection, &failure),
 			 -ESTALE);
-	ck_assert_int_eq(msync((void *)0x3000000000, 1, MS_ASYNC), -1);
+	ck_assert_int_eq(msync((void *)0x300000000000, 1, MS_ASYNC), -1);
 	ck_assert_uint_eq(words[0], 0);
 	ck_assert_uint_eq(mode_of(&self), MTECTL_CHECK_OFF);
 }

@@ -13,7 +13,7 @@
 #include "units.h"
 
 #define ROUNDS (3000 * strtol(getenv("FUZZ_TIMES") ?: "1", NULL, 10))
-#define ARENA 0x3000000000ULL
+#define ARENA 0x300000000000ULL
 #define ARENA_SIZE (4ULL << 20)
 #define FILE_SIZE (1 << 20)
 
@@ -50,7 +50,7 @@ static void put(struct nl_msg *message, int type, const void *data, size_t size)
 {
 	if (rarely())
 		return;
-	if (rarely() && rarely())
+	if (next_random(&seed) % 256 == 0)
 		type = (int)number(MTECTL_A_MAX + 3, 1);
 	REQUIRE(!nla_put(message, type, (int)(rarely() ? next_random(&seed) % (size + 1) : size),
 			 data));
