@@ -2,9 +2,9 @@
 # shellcheck shell=bash disable=SC2154
 # The lines of docs/security.md, tried as an ordinary user.
 
-# Unlike as_user, this leaves no shell between "start" and the program.
-USER_1000=(setpriv --reuid=1000 --regid=1000 --clear-groups)
-NAMESPACED=("${USER_1000[@]}" unshare --map-root-user --mount --net --cgroup)
+# Its faults stay out of other scenarios. Unlike as_user, this leaves no shell around the program.
+ORDINARY=(setpriv --reuid=2000 --regid=2000 --clear-groups)
+NAMESPACED=("${ORDINARY[@]}" unshare --map-root-user --mount --net --cgroup)
 
 daemon_pid() {
 	systemctl show -P MainPID mtectld
@@ -47,9 +47,9 @@ test_no_changing_anothers_process() {
 	start mtectl run -- bug --wait none
 	expect_error 1 "permission denied" "${NAMESPACED[@]}" mtectl disable --pid "$pid"
 	expect_error 1 "permission denied" "${NAMESPACED[@]}" mtectl reload
-	"${USER_1000[@]}" hostile netlink "$pid"
+	"${ORDINARY[@]}" hostile netlink "$pid"
 	"${NAMESPACED[@]}" hostile netlink "$pid"
-	expect_equal "$("${USER_1000[@]}" hostile device 3 3</dev/mtectl)" set
+	expect_equal "$("${ORDINARY[@]}" hostile device 3 3</dev/mtectl)" set
 	expect_json "$(status_of $$)" '.mode == "off"'
 	expect_json "$(status_of "$pid")" '.protected and .mode == "sync"'
 	finish 0
@@ -59,13 +59,13 @@ test_setuid_programs_take_nothing_from_their_caller() {
 	# /tmp is mounted nosuid.
 	defer rm /usr/bin/setuid-bug
 	install -m 4755 "$PROGRAMS/bug" /usr/bin/setuid-bug
-	start "${USER_1000[@]}" mtectl run --audit -- sh -c 'exec setuid-bug --wait overflow'
+	start "${ORDINARY[@]}" mtectl run --audit -- sh -c 'exec setuid-bug --wait overflow'
 	expect_json "$(status_of "$pid")" '.mode == "off" and .heap == "none" and (.audit | not)'
 	mtectl enable --pid "$pid"
-	expect_error 1 "permission denied" "${USER_1000[@]}" mtectl status --pid "$pid"
+	expect_error 1 "permission denied" "${ORDINARY[@]}" mtectl status --pid "$pid"
 	finish "$KILLED_BY_SIGSEGV"
-	expect_json "$(faults_of "$pid")" '.user == 1000'
-	expect_equal "$("${USER_1000[@]}" mtectl faults --json --pid "$pid")" ""
+	expect_json "$(faults_of "$pid")" '.user == 2000'
+	expect_equal "$("${ORDINARY[@]}" mtectl faults --json --pid "$pid")" ""
 }
 
 test_no_reading_anothers_faults() {
@@ -92,7 +92,7 @@ test_no_faults_in_anothers_name() {
 	"${NAMESPACED[@]}" sh -c "$impostor" &
 	pid=$!
 	expect_status "$KILLED_BY_SIGSEGV" wait "$pid"
-	expect_json "$(faults_of "$pid")" ".exe == \"$PWD/server\" and .user == 1000 and .unit == \"vm-job.service\""
+	expect_json "$(faults_of "$pid")" ".exe == \"$PWD/server\" and .user == 2000 and .unit == \"vm-job.service\""
 	grep -qx Escalated=0 /var/lib/mtectl/policy.conf
 	expect_json "$(status_of "$theirs")" '.mode == "async"'
 
@@ -117,9 +117,9 @@ test_no_filling_the_kernels_maps() {
 	local crashed
 	pause_daemon
 	defer forget_captured_faults
-	start "${USER_1000[@]}" hostile stacks 9000
+	start "${ORDINARY[@]}" hostile stacks 9000
 	exec 5>&7
-	start "${USER_1000[@]}" unshare --user --keep-caps sh -c 'echo ready; read -r _; exec setpriv --reuid=1 hostile stacks 9000'
+	start "${ORDINARY[@]}" unshare --user --keep-caps sh -c 'echo ready; read -r _; exec setpriv --reuid=1 hostile stacks 9000'
 	echo '1 100001 1' >"/proc/$pid/uid_map"
 	expect_equal "$(ask)" ready
 	LD_PRELOAD=libmtectl-heap.so faulty storm 20 &
@@ -136,7 +136,7 @@ pinned_bytes() {
 
 test_no_piling_up_audit_pauses() {
 	local before
-	start "${USER_1000[@]}" hostile refault
+	start "${ORDINARY[@]}" hostile refault
 	kill -STOP "$pid"
 	before=$(pinned_bytes)
 	kill -CONT "$pid"
@@ -146,10 +146,10 @@ test_no_piling_up_audit_pauses() {
 
 test_no_starving_root_of_connections() {
 	local user
-	start "${USER_1000[@]}" hostile connections 1000
+	start "${ORDINARY[@]}" hostile connections 1000
 	mtectl status
 	expect_equal "$(ask)" 16
-	expect_error 1 "too many connections" "${USER_1000[@]}" mtectl status
+	expect_error 1 "too many connections" "${ORDINARY[@]}" mtectl status
 	as_user 1001 mtectl status
 	for user in 1001 1002 1003 1004; do
 		exec {keep}>&7
@@ -171,9 +171,9 @@ test_long_requests_are_refused() {
 	daemon=$(daemon_pid)
 	defer prlimit --pid "$daemon" --data=unlimited:
 	prlimit --pid "$daemon" --data=$(($(awk '/^VmData/ { print $2 }' "/proc/$daemon/status") * 1024 + 4000000)):
-	expect_json "$("${USER_1000[@]}" hostile request 16384)" .parameters.version
-	expect_match "$("${USER_1000[@]}" hostile request 16385)" 'longer than 16 KiB'
-	expect_match "$(timeout 60 "${USER_1000[@]}" hostile request 100000000000)" 'longer than 16 KiB'
+	expect_json "$("${ORDINARY[@]}" hostile request 16384)" .parameters.version
+	expect_match "$("${ORDINARY[@]}" hostile request 16385)" 'longer than 16 KiB'
+	expect_match "$(timeout 60 "${ORDINARY[@]}" hostile request 100000000000)" 'longer than 16 KiB'
 	expect_equal "$(daemon_pid)" "$daemon"
 }
 
@@ -187,7 +187,7 @@ test_no_stalling_root_with_a_process() {
 	chmod 666 /dev/fuse
 	configure <<<$'[Daemon]\nMetrics=yes'
 	start "${NAMESPACED[@]}" hostile stuck
-	"${USER_1000[@]}" mtectl status &
+	"${ORDINARY[@]}" mtectl status &
 	curl -s http://127.0.0.1:9748/metrics &
 	wait_for stuck_threads 2
 	configure <<<$'[Daemon]\nMetrics=yes\n[Rule]\nCGroup=/stuck'
