@@ -43,12 +43,16 @@ static const struct call heap_calls[] = {
 	{ CALL(prctl), true, { PR_SET_TAGGED_ADDR_CTRL, PR_TAGGED_ADDR_ENABLE } },
 };
 
-/* What libmtectl/heap/preload.c adds. It sets the mode by one of the last two lists. */
-static const struct call preload_calls[] = { { CALL(getrandom), true, {} } };
+/* What the preloaded heap adds, to start and to examine and patch the program's libraries. */
+static const struct call preload_calls[] = {
+	{ CALL(getrandom), true, {} }, { CALL(openat), false, {} },  { CALL(fstat), false, {} },
+	{ CALL(close), false, {} },    { CALL(pread64), false, {} }, { CALL(pwrite64), false, {} },
+	{ CALL(ioctl), true, {} },
+};
+
+/* It sets the mode by one of these. */
 static const struct call prctl_calls[] = { { CALL(prctl), false, {} } };
-static const struct call device_calls[] = { { CALL(openat), false, {} },
-					    { CALL(ioctl), false, {} },
-					    { CALL(close), false, {} } };
+static const struct call device_calls[] = { { CALL(ioctl), false, {} } };
 
 struct machine {
 	uint32_t a, x, memory[BPF_MEMWORDS];

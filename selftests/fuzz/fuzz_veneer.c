@@ -3,7 +3,7 @@
 #include <errno.h>
 
 #include "fuzz.h"
-#include "veneer.h"
+#include "heap/veneer.h"
 
 #define NOWHERE 1
 

@@ -15,7 +15,7 @@ preloaded_units() {
 test_stopped_units_are_refused() {
 	filtered_unit killed SystemCallFilter=~prctl
 	filtered_unit failing SystemCallFilter=~prctl:EPERM
-	filtered_unit listed 'SystemCallFilter=@system-service' 'SystemCallFilter=~ioctl'
+	filtered_unit listed 'SystemCallFilter=@system-service' 'SystemCallFilter=~ioctl' SystemCallErrorNumber=EPERM
 	expect_error 1 "filter of killed.service forbids prctl" mtectl enable --unit killed
 	expect_error 1 "forbids prctl" mtectl enable --unit failing
 	expect_error 1 "forbids ioctl" mtectl enable --unit listed --audit
