@@ -77,10 +77,26 @@ bool audit_is_paused(void)
 	return false;
 }
 
+/* A program can clear TCO and fault again, and must not get a timer for each time. */
+static bool rejoin_pause(void)
+{
+	struct pause *pause;
+
+	guard(raw_spinlock_irqsave)(&pauses_lock);
+	list_for_each_entry(pause, &pauses, node) {
+		if (pause->thread == current) {
+			pause->at_fault = current_pt_regs()->user_regs;
+			current_pt_regs()->pstate |= PSR_TCO_BIT;
+			return true;
+		}
+	}
+	return false;
+}
+
 /* Without memory the thread simply faults again. */
 void audit_pause_checks(void)
 {
-	struct pause *pause = kzalloc(sizeof(*pause), GFP_KERNEL_ACCOUNT);
+	struct pause *pause = rejoin_pause() ? NULL : kzalloc(sizeof(*pause), GFP_KERNEL_ACCOUNT);
 
 	if (!pause)
 		return;
