@@ -176,7 +176,7 @@ static int handle(struct sk_buff *skb, struct genl_info *info)
 {
 	u64 lost;
 
-	/* Not GENL_ADMIN_PERM: nothing here is worth CAP_NET_ADMIN. */
+	/* GENL_ADMIN_PERM has asked for CAP_NET_ADMIN. */
 	if (!netlink_capable(skb, CAP_SYS_PTRACE)) {
 		GENL_SET_ERR_MSG(info, "CAP_SYS_PTRACE is needed");
 		return -EPERM;
@@ -210,9 +210,11 @@ static const struct nla_policy policy[MTECTL_A_MAX + 1] = {
 };
 
 static const struct genl_small_ops operations[] = {
-	{ .cmd = MTECTL_CMD_GET, .doit = handle },    { .cmd = MTECTL_CMD_SET, .doit = handle },
-	{ .cmd = MTECTL_CMD_INJECT, .doit = handle }, { .cmd = MTECTL_CMD_RELEASE, .doit = handle },
-	{ .cmd = MTECTL_CMD_INFO, .doit = handle },
+	{ .cmd = MTECTL_CMD_GET, .doit = handle, .flags = GENL_ADMIN_PERM },
+	{ .cmd = MTECTL_CMD_SET, .doit = handle, .flags = GENL_ADMIN_PERM },
+	{ .cmd = MTECTL_CMD_INJECT, .doit = handle, .flags = GENL_ADMIN_PERM },
+	{ .cmd = MTECTL_CMD_RELEASE, .doit = handle, .flags = GENL_ADMIN_PERM },
+	{ .cmd = MTECTL_CMD_INFO, .doit = handle, .flags = GENL_ADMIN_PERM },
 };
 
 static struct genl_family family __ro_after_init = {

@@ -15,7 +15,8 @@
  * MTECTL_CMD_SET      PID, PID_INODE, SETTING
  *	On return the setting holds for every thread, running or being created.
  *	The tagged address ABI is turned on and stays on, because tagged
- *	pointers outlive checking.
+ *	pointers outlive checking. EOPNOTSUPP, here and wherever else a setting
+ *	is applied: abi.tagged_addr_disabled is set, and the process lacks the ABI.
  * MTECTL_CMD_INJECT   PID, PID_INODE, SETTING, MAPPINGS, PATCHES
  *	Maps files into the process, applies SETTING, then replaces instructions
  *	in the order given while its threads are held. All of it happens or none.

@@ -37,10 +37,10 @@ forget_captured_faults() {
 
 test_confinement() {
 	local status
-	expect_match "$(systemd-analyze security mtectld | tail -n 1)" ': 2\.[0-8] '
+	expect_match "$(systemd-analyze security mtectld | tail -n 1)" ': (2\..|3\.0) '
 	status=$(<"/proc/$(daemon_pid)/status")
-	# DAC_OVERRIDE, KILL, SETGID, SETUID, SYS_PTRACE, PERFMON, BPF, CHECKPOINT_RESTORE
-	expect_match "$status" 'CapBnd:.000001c0000800e2.*NoNewPrivs:.1.*Seccomp:.2'
+	# DAC_OVERRIDE, KILL, SETGID, SETUID, NET_ADMIN, SYS_PTRACE, PERFMON, BPF, CHECKPOINT_RESTORE
+	expect_match "$status" 'CapBnd:.000001c0000810e2.*NoNewPrivs:.1.*Seccomp:.2'
 }
 
 test_no_changing_anothers_process() {

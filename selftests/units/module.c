@@ -68,18 +68,24 @@ UNIT(a_reused_pid_is_another_process)
 	ck_assert_uint_eq(mode_of(&new), MTECTL_CHECK_SYNC);
 }
 
-UNIT(root_needs_the_capability_to_trace)
+static void check_denied_without(unsigned int capability)
 {
 	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
 	struct __user_cap_data_struct all[2], fewer[2];
 	struct process self = opened(getpid());
 
 	ck_assert(!syscall(SYS_capget, &header, all) && !syscall(SYS_capget, &header, fewer));
-	fewer[0].effective &= ~(1U << CAP_SYS_PTRACE);
+	fewer[0].effective &= ~(1U << capability);
 	ck_assert(!syscall(SYS_capset, &header, fewer));
 	ck_assert_int_eq(module_set(connected(), &self, sync_mode, &failure), -EPERM);
 	ck_assert(!syscall(SYS_capset, &header, all));
 	ck_assert_uint_eq(mode_of(&self), MTECTL_CHECK_OFF);
+}
+
+UNIT(both_capabilities_are_needed)
+{
+	check_denied_without(CAP_NET_ADMIN);
+	check_denied_without(CAP_SYS_PTRACE);
 }
 
 UNIT(capabilities_in_a_user_namespace_do_not_count)
