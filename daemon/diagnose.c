@@ -69,6 +69,7 @@ static uint32_t read_stack(const struct context *context, uint32_t id, struct tr
 			  &stack) ||
 		    stack.id != id)
 			continue;
+		_Static_assert(STACK_DEPTH <= TRACE_DEPTH, "a trace holds a stack");
 		for (size_t i = 0; i < STACK_DEPTH; i++)
 			trace->frames[i] = stack.frames[i] & ((1ULL << ADDRESS_BITS) - 1);
 		return stack.parent;

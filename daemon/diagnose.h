@@ -17,9 +17,12 @@ enum cause {
 	CAUSE_COUNT,
 };
 
+/* Pools record more frames than the heap, where each adds to every call. */
+#define TRACE_DEPTH 15
+
 /* Return addresses, ending early with 0. */
 struct trace {
-	uint64_t frames[STACK_DEPTH];
+	uint64_t frames[TRACE_DEPTH];
 };
 
 /* Set if the block is a frame of a buffer pool. The strings may lack their NUL. */

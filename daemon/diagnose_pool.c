@@ -50,9 +50,9 @@ static void read_stack(const struct context *context, uint32_t id, struct trace 
 {
 	union pool_note note;
 
-	static_assert(STACK_DEPTH <= NOTE_WORDS, "a trace is read from one note");
+	static_assert(TRACE_DEPTH <= NOTE_WORDS, "a trace is read from one note");
 	if (read_note(context, id, &note))
-		for (size_t i = 0; i < STACK_DEPTH && note.words[i]; i++)
+		for (size_t i = 0; i < TRACE_DEPTH && note.words[i]; i++)
 			trace->frames[i] = note.words[i];
 }
 

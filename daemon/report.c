@@ -55,7 +55,7 @@ static int add_trace(struct symbols *symbols, const struct target *target, const
 	__autojson sd_json_variant *frames = NULL;
 	int err = sd_json_variant_new_array(&frames, NULL, 0);
 
-	for (size_t i = 0; i < STACK_DEPTH && err >= 0; i++)
+	for (size_t i = 0; i < TRACE_DEPTH && err >= 0; i++)
 		if (target_object_at(target, trace->frames[i]))
 			err = append_return(symbols, target, trace->frames[i], &frames);
 	return err < 0 ? err : sd_json_variant_set_field(stacks, name, frames);
@@ -131,7 +131,7 @@ uint64_t report_stacks_key(const struct target *target, const struct evidence *e
 			hash = hash_bytes(hash, &record->places[i], sizeof(record->places[i]));
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(traces); i++)
-		hash = hash_code(hash, target, traces[i]->frames, STACK_DEPTH);
+		hash = hash_code(hash, target, traces[i]->frames, TRACE_DEPTH);
 	return hash;
 }
 

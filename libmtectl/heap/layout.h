@@ -148,7 +148,7 @@ struct heap_unit {
  * of the allocation, so that one id leads to both stacks. The depot is a cache:
  * an id may no longer be found, but never finds another stack.
  */
-#define STACK_DEPTH 15
+#define STACK_DEPTH 12
 #define DEPOT_BITS 15
 #define DEPOT_WAYS 4
 

@@ -5,7 +5,7 @@
 #include "span.h"
 
 /* Empty spans keep this much memory, and a share of what is in use. */
-#define IDLE_FLOOR (2UL << 20)
+#define IDLE_FLOOR (512UL << 10)
 #define IDLE_SHARE 32
 /* They keep up to this much more in a program that has come back for what was given away. */
 #define MISSED_MAX (32UL << 20)
