@@ -8,6 +8,8 @@
 #include "list.h"
 #include "span.h"
 
+#define FRESH_BATCH 4096
+
 struct arena {
 	struct lock lock;
 	size_t bytes_out;
@@ -53,6 +55,15 @@ static size_t take_from_span(struct heap_span *span, struct slot *slots, size_t 
 	return index;
 }
 
+/* Slots that have yet to be prepared take new memory, which a little used class would waste. */
+static size_t batch_limit(const struct heap_span *span)
+{
+	size_t unprepared = min_size(span->slot_count - span->prepared, span->free_count);
+
+	return span->free_count - unprepared +
+	       min_size(unprepared, FRESH_BATCH / span->slot_size + 1);
+}
+
 size_t arena_take(unsigned int arena_index, unsigned int size_class, struct slot *slots,
 		  size_t wanted, bool stale)
 {
@@ -73,7 +84,7 @@ size_t arena_take(unsigned int arena_index, unsigned int size_class, struct slot
 		list_append(partial, &span->link);
 	}
 	span = list_item(partial->first, struct heap_span, link);
-	count = min_size(wanted, span->free_count);
+	count = min_size(wanted, batch_limit(span));
 	last = take_from_span(span, slots, count);
 	unprepared = &span->states[span->prepared];
 	if (last >= span->prepared)
