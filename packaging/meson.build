@@ -10,4 +10,9 @@ if on_arm64
   install_emptydir('/etc/mtectl/mtectld.conf.d')
   install_data('mtectl.rules.yml', install_dir: get_option('datadir') / 'mtectl')
 endif
+install_data('completion/mtectl.bash', rename: 'mtectl',
+             install_dir: get_option('datadir') / 'bash-completion/completions')
+# Debian's zsh searches site-functions only under /usr/local.
+zsh_directory = get_option('prefix') == '/usr' ? 'vendor-completions' : 'site-functions'
+install_data('completion/_mtectl', install_dir: get_option('datadir') / 'zsh' / zsh_directory)
 subdir('man')

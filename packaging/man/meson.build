@@ -4,6 +4,8 @@ man3 = get_option('mandir') / 'man3'
 
 # Each page, and the other functions that it describes.
 library_pages = {
+  'mode': ['mode_backend', 'mode_backend_describe', 'mode_get', 'mode_set', 'mode_set_once',
+           'mode_supported'],
   'pool': ['pool_claim', 'pool_evict', 'pool_features', 'pool_file', 'pool_frame_of', 'pool_free',
            'pool_load', 'pool_new', 'pool_pointer', 'pool_release', 'pool_seal', 'pool_write'],
   'sqlite': ['sqlite_install', 'sqlite_methods'],
@@ -20,7 +22,11 @@ foreach name, functions : library_pages
   endforeach
 endforeach
 
-foreach page, section : {'mtectl.1': 'man1', 'mtectld.8': 'man8'}
+pages = {'mtectl.1': 'man1'}
+if on_arm64
+  pages += {'mtectld.conf.5': 'man5', 'mtectld.8': 'man8'}
+endif
+foreach page, section : pages
   custom_target(input: page + '.scd', output: page, command: scdoc, feed: true, capture: true,
                 install: true, install_dir: get_option('mandir') / section)
 endforeach

@@ -69,6 +69,9 @@ mtectl - catch heap bugs in running processes with Arm memory tagging
 *--json*, *--no-legend*
 	One object on each line; no headings.
 
+*--help*, *--version*
+	Print a summary of this page, or the version.
+
 # EXIT STATUS
 
 0 for done, 1 for failed, 2 for wrong usage. A command that fails changes
@@ -76,4 +79,4 @@ nothing.
 
 # SEE ALSO
 
-*mtectld*(8), *mtectl_pool*(3)
+*mtectld*(8), *mtectld.conf*(5), *mtectl_mode*(3), *mtectl_pool*(3)

@@ -22,7 +22,11 @@ Root may do everything. Other users may see their own processes and faults.
 # FILES
 
 _/etc/mtectl/mtectld.conf_, _/etc/mtectl/mtectld.conf.d/\*.conf_
-	Rules and settings. *mtectl check-config* checks them.
+	Rules and settings; see *mtectld.conf*(5).
+
+_/etc/systemd/system/\*.d/zz-mtectl.conf_
+	The drop-ins that preload the heap into units. mtectld writes and removes
+	them.
 
 _/run/mtectl/io.mtectl_
 	The varlink socket. *varlinkctl introspect* describes it.
@@ -30,14 +34,22 @@ _/run/mtectl/io.mtectl_
 _/var/lib/mtectl/faults.db_
 	The faults, in SQLite.
 
+_/var/lib/mtectl/policy.conf_
+	The policy in force, with the rules from *mtectl enable --unit*.
+
+_/sys/fs/bpf/mtectl/_
+	The probes, and the faults that wait for mtectld.
+
 # UNLOADING THE MODULE
 
 ```
 systemctl stop mtectld.socket mtectl-probes && rmmod mtectl
 ```
 
-Enforcing processes stay protected. Audited ones stop checking.
+Enforcing processes stay protected. Audited ones stop checking. After
+*systemctl start mtectld*, which loads the installed module, rules apply again;
+what *mtectl enable --pid --audit* set has to be set again.
 
 # SEE ALSO
 
-*mtectl*(1)
+*mtectl*(1), *mtectld.conf*(5)
