@@ -54,7 +54,7 @@ test_install() {
 	redis=$(pid_at $UNIT_PORT)
 
 	(cd /mnt/share/first && apt install -y ./*.deb)
-	expect_match "$(dkms status mtectl)" "$(uname -r), aarch64: installed"
+	expect_equal "$(dkms status mtectl | cut -d, -f2-)" " $(uname -r), aarch64: installed"
 	expect_equal "$(modinfo -F signer mtectl)" "DKMS module signing key"
 	[[ -s /var/lib/dkms/mok.pub && ! -e /sys/module/mtectl && ! -e /run/mtectl ]]
 	expect_equal "$(systemctl is-enabled mtectld)" enabled

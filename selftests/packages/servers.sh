@@ -44,7 +44,7 @@ start_load() {
 	pid_at "$1" >"load-$1/pid"
 	(
 		cd "load-$1" || exit
-		renice -n 10 $BASHPID
+		renice -n 19 $BASHPID
 		port=$1
 		# shellcheck disable=SC2317 # checked_load calls it
 		redis-cli() { command redis-cli -p "$port"; }
