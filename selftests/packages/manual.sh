@@ -58,7 +58,8 @@ test_man_pages() {
 	scdoc <"$TOP/packaging/man/mtectld.conf.5.scd" >mtectld.conf.5
 	# shellcheck disable=SC2086
 	expect_names mtectld.conf.5 $keys
-	sed -n '/^```/,/^```/{/```/!p}' "$TOP/packaging/man/mtectld.conf.5.scd" >example.conf
+	sed -n '/^\.nf/,/^\.fi/{/^\./d; s/\\&//g; p}' mtectld.conf.5 >example.conf
+	grep -q Unit= example.conf
 	mtectl check-config example.conf
 }
 

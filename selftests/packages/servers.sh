@@ -6,8 +6,7 @@
 
 # Redis's unit may execute only what is under /usr/lib.
 PLANTED=/usr/lib/planted.so
-UNIT_PORT=6379
-LONE_PORT=6380
+export UNIT_PORT=6379 LONE_PORT=6380
 declare -A loads
 
 plant_bug() {
