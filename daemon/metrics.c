@@ -108,7 +108,7 @@ void metrics_write_processes(const struct policy *policy, FILE *out)
 		{ "mtectl_protected_processes", "Processes that check tags and get them." },
 		{ "mtectl_unprotected_processes",
 		  "Processes that a rule covers and that are not protected." },
-		{ "mtectl_tagged_bytes", "Memory in use that can have tags." },
+		{ "mtectl_tagged_bytes", "Memory in use that tags protect." },
 	};
 	struct census census = { .policy = policy };
 

@@ -72,7 +72,7 @@ static bool pops(const uint32_t *at)
 
 static bool block_inserts(const uint32_t *block)
 {
-	four_words found = {};
+	four_words found = { 0, 0, 0, 0 };
 
 #pragma GCC unroll 4
 	for (long i = 0; i < BLOCK; i += 4) {

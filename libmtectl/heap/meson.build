@@ -3,9 +3,6 @@ block_entries = files('entry_jemalloc.c', 'entry_libc.c')
 heap_sources = block_entries + files(
   'arena.c', 'block.c', 'cache.c', 'control.c', 'entry.c', 'entry_cxx.c', 'entry_madvise.c',
   'entry_pcre2.c', 'error.c', 'extent.c', 'fork.c', 'guard.c', 'large.c', 'os.c', 'region.c', 'span.c', 'stack.c')
-# The daemon examines a process with the same code as the preloaded heap does.
-examining_sources = files('bundled.c', 'components.c', 'elf_view.c', 'lockfree.c', 'optional.c',
-                          'veneer.c')
 
 heap_includes = include_directories('../include', '../../module')
 # The attached heap has no libc to call, not even for copies or the stack protector.

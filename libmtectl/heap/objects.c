@@ -43,8 +43,10 @@ static int examine(struct dl_phdr_info *object, size_t size, void *data)
 	struct elf_view view;
 	int fd;
 
-	if (examination->skip && examination->skip--)
+	if (examination->skip) {
+		examination->skip--;
 		return 0;
+	}
 	fd = is_known(object) ? -1 :
 				open(*object->dlpi_name ? object->dlpi_name : "/proc/self/exe",
 				     O_RDONLY | O_CLOEXEC);

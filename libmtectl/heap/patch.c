@@ -11,15 +11,16 @@
 #include "control.h"
 #include "patch.h"
 
-#define DECLARE_JIT(name, unit) void jit_##name(void) HIDDEN;
-#define DECLARE_BUNDLED(name) void bundled_##name(void) HIDDEN;
+#define DECLARE_JIT(name, unit) jit_##name,
+#define DECLARE_BUNDLED(name) bundled_##name,
 #define JIT(name, unit) [HOOK_jit_##name] = jit_##name,
 #define BUNDLED(name) [HOOK_bundled_##name] = bundled_##name,
 #define SEARCH_REACH (120UL << 20)
 #define SEARCH_STEP (1UL << 20)
 
-HEAP_JIT_HOOKS(DECLARE_JIT)
-HEAP_BUNDLED_HOOKS(DECLARE_BUNDLED)
+/* Only their addresses matter here. */
+typedef void any_function(void);
+HIDDEN any_function HEAP_JIT_HOOKS(DECLARE_JIT) HEAP_BUNDLED_HOOKS(DECLARE_BUNDLED) end_of_hooks;
 
 static void (*const hooks[HEAP_HOOK_COUNT])(void) = { HEAP_JIT_HOOKS(JIT)
 							      HEAP_BUNDLED_HOOKS(BUNDLED) };

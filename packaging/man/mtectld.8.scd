@@ -19,6 +19,9 @@ kept for it.
 
 Root may do everything. Other users may see their own processes and faults.
 
+A request may have 16 KiB. Root may have 1,024 connections, another user 16, and
+all other users together 64.
+
 # FILES
 
 _/etc/mtectl/mtectld.conf_, _/etc/mtectl/mtectld.conf.d/\*.conf_

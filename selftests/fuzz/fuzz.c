@@ -30,6 +30,7 @@ int main(int argc, char **argv)
 		uint64_t rounds;
 	} targets[] = {
 		{ "config", fuzz_config, 2, 10000 },
+		{ "elf", fuzz_elf, 4, 20000 },
 		{ "heap", fuzz_heap, CAUSE_COUNT, 20000 },
 		{ "import", fuzz_import, 2, 4000 },
 		{ "veneer", fuzz_veneer, 4, 1000000 },

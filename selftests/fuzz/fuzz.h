@@ -16,6 +16,7 @@ size_t mutate(const char *sample, const char *const *words, char mutant[MUTANT_M
 
 /* Each tries one input, and returns the number of the outcome that it had. */
 unsigned int fuzz_config(void);
+unsigned int fuzz_elf(void);
 unsigned int fuzz_heap(void);
 unsigned int fuzz_import(void);
 unsigned int fuzz_veneer(void);

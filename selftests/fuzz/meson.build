@@ -5,6 +5,6 @@ foreach name : ['cli/listing', 'cli/render', 'diagnose', 'diagnose_pool', 'maps'
   from_daemon += files('../../daemon/' + name + '.c')
 endforeach
 
-executable('fuzz', 'fuzz.c', 'fuzz_config.c', 'fuzz_heap.c', 'fuzz_import.c', 'fuzz_veneer.c',
-  'mutate.c', '../../libmtectl/heap/veneer.c', from_daemon,
+executable('fuzz', 'fuzz.c', 'fuzz_config.c', 'fuzz_elf.c', 'fuzz_heap.c', 'fuzz_import.c',
+  'fuzz_veneer.c', 'mutate.c', examining_sources, from_daemon,
   build_by_default: false, include_directories: test_includes, dependencies: [shared, dependency('smartcols')])

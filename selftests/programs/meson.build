@@ -18,6 +18,8 @@ executable('bug-static', 'bug.c', link_args: '-static', kwargs: test_program,
            install_dir: selftests_dir)
 executable('bug-own-malloc', 'bug.c', 'own_malloc.c', export_dynamic: true, kwargs: test_program,
            install_dir: selftests_dir)
+executable('own-new', 'own_new.cc', cpp_args: ['-Wno-sized-deallocation', '-Wno-mismatched-new-delete'],
+           kwargs: test_program, install_dir: selftests_dir)
 
 foreach name, source : {'own-malloc': 'own_malloc.c', 'plugin': 'plugin.cc', 'sync-mode': 'sync_mode.c'}
   shared_library(name, source, name_prefix: '', kwargs: test_program, install_dir: selftests_dir)

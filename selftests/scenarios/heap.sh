@@ -15,6 +15,10 @@ test_no_stacks_before_jemalloc() {
 		preloaded no-stacks heap-units
 }
 
+test_replaced_operators() {
+	preloaded sync own-new
+}
+
 test_model() {
 	CK_INCLUDE_TAGS=heap_model.c preloaded sync heap-units
 }
