@@ -70,17 +70,17 @@ static bool pops(const uint32_t *at)
 	return load && setter(load, source(*load), AND_48_BITS, ANDS_48_BITS) && swaps_soon(at);
 }
 
+static four_words inserts(const uint32_t *words)
+{
+	four_words operations = *(const four_words *)words & WITHOUT_REGISTERS;
+
+	return (four_words)((operations == INSERT_TOP) | (operations == INSERT_BOTTOM));
+}
+
 static bool block_inserts(const uint32_t *block)
 {
-	four_words found = { 0, 0, 0, 0 };
-
-#pragma GCC unroll 4
-	for (long i = 0; i < BLOCK; i += 4) {
-		four_words operations = *(const four_words *)&block[i] & WITHOUT_REGISTERS;
-
-		found |= (four_words)((operations == INSERT_TOP) | (operations == INSERT_BOTTOM));
-	}
-	return (__uint128_t)found;
+	return (__uint128_t)(inserts(block) | inserts(block + 4) | inserts(block + 8) |
+			     inserts(block + 12));
 }
 
 static bool piece_pops(const void *piece, size_t size, const void *unused)

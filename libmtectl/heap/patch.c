@@ -11,19 +11,16 @@
 #include "control.h"
 #include "patch.h"
 
-#define DECLARE_JIT(name, unit) jit_##name,
-#define DECLARE_BUNDLED(name) bundled_##name,
-#define JIT(name, unit) [HOOK_jit_##name] = jit_##name,
-#define BUNDLED(name) [HOOK_bundled_##name] = bundled_##name,
+#define JIT(name, unit) jit_##name,
+#define BUNDLED(name) bundled_##name,
 #define SEARCH_REACH (120UL << 20)
 #define SEARCH_STEP (1UL << 20)
 
 /* Only their addresses matter here. */
 typedef void any_function(void);
-HIDDEN any_function HEAP_JIT_HOOKS(DECLARE_JIT) HEAP_BUNDLED_HOOKS(DECLARE_BUNDLED) end_of_hooks;
+HIDDEN any_function HEAP_JIT_HOOKS(JIT) HEAP_BUNDLED_HOOKS(BUNDLED) end_of_hooks;
 
-static void (*const hooks[HEAP_HOOK_COUNT])(void) = { HEAP_JIT_HOOKS(JIT)
-							      HEAP_BUNDLED_HOOKS(BUNDLED) };
+static any_function *const hooks[] = { HEAP_JIT_HOOKS(JIT) HEAP_BUNDLED_HOOKS(BUNDLED) };
 static struct mtectl_patch applied[HEAP_HOOK_COUNT];
 
 /* A hook is free again once its library has been unloaded. */
@@ -77,8 +74,8 @@ static bool prepare(int memory, const struct function_entry *functions, struct v
 			address = map_veneers(functions[hook].address,
 					      HEAP_HOOK_COUNT * sizeof(veneers->code));
 		if (!address ||
-		    veneer_build(&functions[hook], address, (uintptr_t)hooks[hook],
-				 &veneers[hook]) ||
+		    veneer_build(&functions[hook], address,
+				 (uintptr_t)hooks[hook - HEAP_FIRST_OPTIONAL], &veneers[hook]) ||
 		    !write_code(memory, address, veneers[hook].code, sizeof(veneers->code)))
 			return false;
 		address += sizeof(veneers->code);

@@ -74,8 +74,8 @@ for scale in "${scales[@]}"; do
 			peaks+=("$(over memory "$name" "$peer" "$scale")")
 		done
 		[[ ${costs[0]} == +0.0 ]] || fail "$name does not work at all"
-		row "$name" $((cost[$name usual $scale] / 1000000)) "${costs[@]:1}" \
-			$((memory[$name usual $scale] / 1024)) "${peaks[@]:1}"
+		usual=("${cost[$name usual $scale]}" "${memory[$name usual $scale]}")
+		row "$name" $((usual[0] / 1000000)) "${costs[@]:1}" $((usual[1] / 1024)) "${peaks[@]:1}"
 	done
 	echo
 done

@@ -54,11 +54,11 @@ answers() (
 # same_answers NAME LINES [CONDITION]: the last is on the status of its first process.
 same_answers() {
 	local how began=$EPOCHREALTIME coverage=${3:-.tagged_bytes > 0 and .carves == null}
-	answers "$1" usual >usual
-	(($(wc -l <usual) >= $2)) || fail "too few answers: $(<usual)"
+	answers "$1" usual >expected
+	(($(wc -l <expected) >= $2)) || fail "too few answers: $(<expected)"
 	for how in run enable; do
-		answers "$1" $how >$how
-		diff usual $how
+		answers "$1" $how >found
+		diff expected found
 	done
 	expect_equal "$(mtectl faults --since "@${began%.*}" --json)" ""
 }
