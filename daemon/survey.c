@@ -28,6 +28,7 @@ struct library {
 	uint64_t bias;
 	bool is_program;
 	bool is_glibc;
+	bool is_tcmalloc;
 	GElf_Sym symbols[HEAP_FIRST_OPTIONAL];
 };
 
@@ -54,6 +55,10 @@ static void read_library(const struct object *object, uint64_t bias, struct libr
 	elf_file_find_exports(elf, hook_names, HEAP_FIRST_OPTIONAL, library->symbols);
 	library->is_glibc = library->symbols[HOOK_malloc].st_value &&
 			    find_export(object, "gnu_get_libc_version");
+	/* Its own names for the functions are aliases, so one patch diverts both. */
+	library->is_tcmalloc =
+		library->symbols[HOOK_free].st_value &&
+		library->symbols[HOOK_free].st_value == find_export(object, "tc_free");
 }
 
 static bool defines(const struct library *library, enum heap_hook hook)
@@ -113,11 +118,12 @@ static int check_allocator(const struct library *allocator, const struct library
 		return fail(failure, -ENOEXEC,
 			    "it has an allocator built in; link it with glibc's "
 			    "malloc or a shared jemalloc");
-	if (!(allocator->is_glibc || is_jemalloc) || !defines(allocator, HOOK_malloc) ||
-	    !defines(allocator, HOOK_free) || !defines(allocator, HOOK_posix_memalign) ||
+	if (!(allocator->is_glibc || allocator->is_tcmalloc || is_jemalloc) ||
+	    !defines(allocator, HOOK_malloc) || !defines(allocator, HOOK_free) ||
+	    !defines(allocator, HOOK_posix_memalign) ||
 	    !defines(allocator, HOOK_malloc_usable_size))
 		return fail(failure, -ENOEXEC,
-			    "its allocator, %.200s, is neither glibc's nor jemalloc; "
+			    "its allocator, %.200s, is not glibc's, jemalloc or tcmalloc; "
 			    "start it with 'mtectl run' instead",
 			    allocator->path);
 	if (!defines(libc, HOOK__Fork))

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /*
- * C++'s operators new and delete. They stand in for jemalloc's, and for the
+ * C++'s operators new and delete. They stand in for an allocator's own, and for the
  * runtime's unless the program has replaced any: those call each other.
  */
 #include "entry.h"

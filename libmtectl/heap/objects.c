@@ -41,6 +41,7 @@ static int examine(struct dl_phdr_info *object, size_t size, void *data)
 	struct examination *examination = data;
 	struct optional_functions functions;
 	struct elf_view view;
+	bool found = false;
 	int fd;
 
 	if (examination->skip) {
@@ -54,11 +55,14 @@ static int examine(struct dl_phdr_info *object, size_t size, void *data)
 		return 0;
 	if (elf_view_open(fd, &view)) {
 		examination->component = examination->force ? 0 : component_find(&view);
-		if (!examination->component && optional_find(&view, object->dlpi_addr, &functions))
-			patch_in(&functions);
+		found = !examination->component &&
+			optional_find(&view, object->dlpi_addr, &functions);
 		elf_view_close(&view);
 	}
 	close(fd);
+	/* Only now: the view lay beside the object, where the veneers have to go. */
+	if (found)
+		patch_in(&functions);
 	return examination->component != 0;
 }
 

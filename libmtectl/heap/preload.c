@@ -281,7 +281,7 @@ __attribute__((__constructor__)) static void start_early(void)
 		if (!heap.next[hook])
 			preload_resolve(hook, NULL);
 	preload_owns_operators = object_of((void *)heap.next[HOOK__Znwm]) ==
-					 object_of((void *)heap.next[HOOK_mallocx]) ||
+					 object_of((void *)heap.next[HOOK_malloc]) ||
 				 has_only_runtime_operators();
 	dlerror();
 	if (heap.veto)

@@ -44,7 +44,7 @@ test_static_program() {
 
 test_unknown_allocator() {
 	start env LD_PRELOAD="$PROGRAMS/own-malloc.so" bug --wait use_after_free
-	expect_refusal "own-malloc.so, is neither glibc's nor jemalloc"
+	expect_refusal "own-malloc.so, is not glibc's, jemalloc or tcmalloc"
 	start bug-own-malloc --wait use_after_free
 	expect_refusal "allocator built in"
 	start mtectl run -- bug-own-malloc --wait use_after_free

@@ -9,3 +9,12 @@ serve() {
 work() {
 	statements duckdb.sql "$1" | converse
 }
+
+# A checkpoint frees the large blocks, but these stay.
+verify() {
+	converse <<-EOF
+		CREATE TEMPORARY TABLE kept AS SELECT * FROM lineitem, range(8);
+		SELECT count(*), sum(price * line) FROM kept;
+		SELECT 'done';
+	EOF
+}
