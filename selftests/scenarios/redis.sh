@@ -54,10 +54,9 @@ test_200_cycles_under_load() {
 	digest=$(redis-cli debug digest)
 	checked_load &
 	checker=$!
-	redis-benchmark -l -q -c 2 -r 1000 -d 50 --dbnum 2 -n 500 -t set,get,lpush,lpop,sadd,hset,zadd >benchmark.log 2>&1 &
+	# There is one CPU, and this would take most of it from the cycles.
+	nice -n 5 redis-benchmark -l -q -c 2 -r 1000 -d 50 --dbnum 2 -n 500 -t set,get,lpush,lpop,sadd,hset,zadd >benchmark.log 2>&1 &
 	benchmark=$!
-	# There is one CPU, and the load would take most of it from the cycles.
-	renice -n 5 "$checker" "$benchmark"
 
 	for _ in {1..200}; do
 		expect_match "$(mtectl enable --json --pid "$pid")" '"protected":true'

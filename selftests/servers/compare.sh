@@ -36,7 +36,7 @@ expect_protected() {
 	local all
 	all=$(mtectl status --json | jq -s --argjson members "[$(members | paste -sd,)]" \
 		'map(select(.pid | IN($members[])))')
-	expect_json "$all" "length >= 1 and all(.protected) and any(.pid == $pid)"
+	expect_json "$all" "all(.protected) and [$kept] - map(.pid) == []"
 	(($(tagged_granules) > 1000)) || fail "only $(tagged_granules) granules have tags"
 	expect_json "$(jq ".[] | select(.pid == $pid)" <<<"$all")" "$coverage"
 }
@@ -44,9 +44,12 @@ expect_protected() {
 # answers NAME usual|run|enable
 answers() (
 	begin_trial "$1" "$([[ $2 == run ]] && echo mtectl || echo usual)" 1
+	kept=$pid
 	work 1
+	keep_client
 	if [[ $2 == enable ]]; then work_while_attaching; else work 2; fi
 	work 3
+	keep_client
 	verify
 	[[ $2 == usual ]] || expect_protected >&2
 )

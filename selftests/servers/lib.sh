@@ -5,6 +5,7 @@
 #   serve       starts it with launch or launch_shell, and waits until it answers
 #   work ROUND  one of three rounds, sized by $scale and $effort; prints what must not vary
 #   verify      prints the outcome of the database's own checks, if it has any
+#   keep_client if it forks for each client: starts one that stays, and adds its pid to $kept
 
 SERVERS=$PROGRAMS/servers
 CGROUP=/sys/fs/cgroup/server
@@ -63,6 +64,10 @@ cpu_used() {
 }
 
 verify() {
+	:
+}
+
+keep_client() {
 	:
 }
 

@@ -2,6 +2,7 @@
 # shellcheck shell=bash disable=SC2154
 
 export PATH=/usr/lib/postgresql/17/bin:$PATH PGHOST=127.0.0.1 PGPORT=$port PGUSER=server PGDATABASE=postgres
+clients=()
 
 serve() {
 	cp -r /srv/seeds/postgresql data
@@ -27,7 +28,22 @@ work() {
 		grep '^number of'
 }
 
+keep_client() {
+	local input
+	exec {input}> >(exec psql -qAt >"client.${#clients[@]}")
+	clients+=("$input")
+	echo 'SELECT pg_backend_pid();' >&"$input"
+	await test -s "client.$((${#clients[@]} - 1))"
+	kept+=,$(<"client.$((${#clients[@]} - 1))")
+}
+
 verify() {
+	local client
+	for client in "${!clients[@]}"; do
+		echo "SELECT 'sum', sum(abalance), count(DISTINCT aid % 999) FROM pgbench_accounts;" >&"${clients[client]}"
+		await grep -q sum "client.$client"
+		grep sum "client.$client"
+	done
 	psql -qAt --set=ON_ERROR_STOP=on <<-EOF
 		CREATE EXTENSION amcheck;
 		SELECT count(*) FROM verify_heapam('pgbench_accounts');
