@@ -5,9 +5,9 @@
 #include "coverage.h"
 
 static const struct carver carvers[] = {
-	{ "mariadbd", "InnoDB's buffer pool and memory roots", true },
+	{ "mariadbd", "InnoDB buffer pool and memory roots", true },
 	{ "memcached", "slabs", false },
-	{ "mysqld", "InnoDB's buffer pool and memory roots", true },
+	{ "mysqld", "InnoDB buffer pool and memory roots", true },
 	{ "nginx", "pools and shared zones", true },
 	{ "postgres", "memory contexts and shared buffers", true },
 };
