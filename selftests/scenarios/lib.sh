@@ -131,6 +131,15 @@ faults_of() {
 	mtectl faults --json --pid "$1"
 }
 
+# Numbers tell one test's faults from the last one's. Times could fall in the same second.
+last_fault() {
+	mtectl faults --json | jq -s 'map(.id) | max // 0'
+}
+
+faults_after() {
+	mtectl faults --json | jq -c "select(.id > $1)"
+}
+
 # count_of PID: how many faults its bugs have in all.
 count_of() {
 	mtectl bugs --json --pid "$1" | jq -s 'map(.count) | add // 0'

@@ -86,7 +86,8 @@ saved() {
 
 # The child discards each value that it has written, which resets tags.
 test_lua_and_snapshots() {
-	local digest
+	local digest known
+	known=$(last_fault)
 	start_redis
 	mtectl enable --pid "$pid"
 	redis-cli config set rdbcompression no
@@ -102,7 +103,7 @@ test_lua_and_snapshots() {
 	expect_equal "$(redis-cli debug digest)" "$digest"
 	expect_match "$(redis-cli info memory)" 'allocator_allocated:[1-9][0-9]{7}'
 	expect_match "$(redis-cli memory malloc-stats)" jemalloc
-	expect_equal "$(mtectl faults --json --since "@$(stat -c %Y "/proc/$pid")" --unit redis-server | jq "select(.pid >= $pid)")" ""
+	expect_equal "$(faults_after "$known")" ""
 }
 
 test_run_from_the_start() {

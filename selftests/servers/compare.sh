@@ -56,12 +56,13 @@ answers() (
 
 # same_answers NAME LINES [CONDITION]: the last is on the status of its first process.
 same_answers() {
-	local how began=$EPOCHREALTIME coverage=${3:-.tagged_bytes > 0 and .carves == null}
+	local how known coverage=${3:-.tagged_bytes > 0 and .carves == null}
+	known=$(last_fault)
 	answers "$1" usual >expected
 	(($(wc -l <expected) >= $2)) || fail "too few answers: $(<expected)"
 	for how in run enable; do
 		answers "$1" $how >found
 		diff expected found
 	done
-	expect_equal "$(mtectl faults --since "@${began%.*}" --json)" ""
+	expect_equal "$(faults_after "$known")" ""
 }
