@@ -15,7 +15,7 @@ static void open_window(struct stack_window *window)
 {
 	uintptr_t top = os_is_main_thread() ? heap.main_stack_top : thread_pointer();
 
-	window->high = top - sizeof(struct frame);
+	window->high = top - sizeof(struct frame_record);
 	window->low = window->high;
 	/* A stack from our heap has no guard page to end the search. */
 	window->complete = heap_owns((void *)top);
@@ -50,7 +50,7 @@ static uintptr_t foreign_stack_end(uintptr_t frame)
 		end = block_containing(address, &block) ? block.address + block.size : address;
 	else if (address < heap.low && end > heap.low)
 		end = heap.low;
-	return mtectl_with_tag(end, mtectl_tag_of(frame)) - sizeof(struct frame);
+	return mtectl_with_tag(end, mtectl_tag_of(frame)) - sizeof(struct frame_record);
 }
 
 /* Must find the same frames as stack_recognise(). */
@@ -62,11 +62,11 @@ static void walk(struct cache *cache, uintptr_t frame, struct heap_stack *stack)
 
 	stack->id = stack->parent;
 	while (depth < STACK_DEPTH) {
-		struct frame found = *(const struct frame *)frame;
+		struct frame_record found = *(const struct frame_record *)frame;
 
 		stack->frames[depth++] = found.return_address;
 		stack->id = stack_hash_step(stack->id, found.return_address);
-		if (found.next <= frame || found.next >= high)
+		if (frame_record_is_last(found, frame, high))
 			break;
 		/* A foreign stack may be unmapped at any time, so nothing is remembered of it. */
 		if (!own &&

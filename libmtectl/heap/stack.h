@@ -2,13 +2,8 @@
 #ifndef HEAP_STACK_H
 #define HEAP_STACK_H
 
+#include "../frame_record.h"
 #include "cache.h"
-
-/* An AArch64 frame record. Code without frame pointers may leave anything in @next. */
-struct frame {
-	uintptr_t next;
-	uintptr_t return_address;
-};
 
 #define THIS_FRAME ((uintptr_t)__builtin_frame_address(0))
 /* Goes after the last use of THIS_FRAME, which a tail call would pop. */
@@ -43,10 +38,10 @@ MTECTL_INLINE bool stack_recognise(const struct cache *cache, uintptr_t frame, u
 
 #pragma GCC unroll 16
 	for (depth = 0; depth < STACK_DEPTH; depth++) {
-		struct frame record = *(const struct frame *)frame;
+		struct frame_record record = *(const struct frame_record *)frame;
 
 		hash = stack_hash_step(hash, record.return_address);
-		if ((record.next <= frame) | (record.next >= high))
+		if (frame_record_is_last(record, frame, high))
 			break;
 		PIN(hash);
 		frame = record.next;

@@ -6,16 +6,11 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "../frame_record.h"
 #include "memory.h"
 #include "note.h"
 
 #define ADDRESS_MASK ((1ULL << 48) - 1) /* drops pointer authentication bits */
-
-/* Code without frame pointers may leave anything in @next. */
-struct frame_record {
-	uintptr_t next;
-	uintptr_t return_address;
-};
 
 struct stack_bounds {
 	uintptr_t low, high;
@@ -75,7 +70,7 @@ static inline __attribute__((__always_inline__)) uint32_t walk(uintptr_t at, uin
 		hash = pool_hash_step(hash, record.return_address & ADDRESS_MASK);
 		if (note)
 			note->words[depth] = record.return_address & ADDRESS_MASK;
-		if ((record.next <= at) | (record.next > high))
+		if (frame_record_is_last(record, at, high))
 			break;
 		at = record.next;
 	}
