@@ -20,7 +20,7 @@ struct fault_text {
 /* The fields of the head that the store has columns for. */
 struct fault_fields {
 	const char *uid, *when, *host, *bug, *cause, *machine, *unit, *exe, *build_id;
-	int64_t format, count, pid, time;
+	int64_t format, count, user, pid, time;
 	bool follow_up;
 };
 

@@ -4,16 +4,29 @@
 
 #define NOT_FIRST "id NOT IN (SELECT first_fault FROM bugs)"
 
+/* Room is made at the cost of the user who takes the most, so that none can push out another. */
+static const char find_heaviest_user[] =
+	"SELECT user & 0xffffffff FROM (SELECT user, sum(octet_length(head)) +"
+	" (SELECT octet_length(text) FROM stacks WHERE stacks.id = faults.stacks) AS bytes"
+	" FROM faults GROUP BY stacks, user) GROUP BY user ORDER BY sum(bytes) DESC LIMIT 1";
+
+/* These take a user, or ANY_USER. */
+#define ANY_USER (-1)
+#define OF_USER "?1 IN (user, " STRINGIFY(ANY_USER) ")"
+#define A_TENTH " LIMIT (SELECT count(*) / 10 + 1 FROM faults WHERE " OF_USER ")"
+
 static const char drop_oldest_faults[] =
-	"DELETE FROM faults WHERE id IN (SELECT id FROM faults WHERE " NOT_FIRST
-	" ORDER BY id LIMIT (SELECT count(*) / 10 + 1 FROM faults))";
+	"DELETE FROM faults WHERE id IN (SELECT id FROM faults WHERE " OF_USER " AND " NOT_FIRST
+	" ORDER BY id" A_TENTH ")";
 
 static const char drop_quietest_bugs[] =
-	"DELETE FROM bugs WHERE bug IN (SELECT bug FROM bugs"
-	" ORDER BY last_seen LIMIT (SELECT count(*) / 10 + 1 FROM bugs));"
+	"DELETE FROM bugs WHERE bug IN (SELECT bug FROM bugs WHERE bug NOT IN"
+	" (SELECT bug FROM faults WHERE NOT " OF_USER ") ORDER BY last_seen" A_TENTH ")";
+
+static const char drop_rest_of_bugs[] =
 	"DELETE FROM bug_hosts WHERE bug NOT IN (SELECT bug FROM bugs);"
 	"DELETE FROM bug_units WHERE bug NOT IN (SELECT bug FROM bugs);"
-	"DELETE FROM faults WHERE " NOT_FIRST;
+	"DELETE FROM faults WHERE bug NOT IN (SELECT bug FROM bugs)";
 
 static const char tidy_up[] = "DELETE FROM stacks WHERE id NOT IN (SELECT stacks FROM faults);"
 			      "PRAGMA incremental_vacuum";
@@ -38,17 +51,39 @@ static int64_t size_of(struct store *store)
 		       SQL_NO_VALUES);
 }
 
+/* Returns how many rows have gone, or a negative errno. */
+static int drop_some(struct store *store, int64_t user, struct failure *failure)
+{
+	int bugs;
+
+	if (sql_run(store, drop_oldest_faults, SQL_VALUES(SQL_INT(user))))
+		return sql_failed(store, failure);
+	if (sqlite3_changes(store->db))
+		return sqlite3_changes(store->db);
+	if (sql_run(store, drop_quietest_bugs, SQL_VALUES(SQL_INT(user))))
+		return sql_failed(store, failure);
+	bugs = sqlite3_changes(store->db);
+	return execute(store, drop_rest_of_bugs, failure) ?: bugs;
+}
+
+static int make_room(struct store *store, struct failure *failure)
+{
+	int64_t user = sql_run(store, find_heaviest_user, SQL_NO_VALUES);
+
+	if (user < 0)
+		return sql_failed(store, failure);
+	/* All that the user has left may be the first faults of bugs that others have too. */
+	return drop_some(store, user, failure) ?: drop_some(store, ANY_USER, failure);
+}
+
 int retention_shrink(struct store *store, int64_t max_size, struct failure *failure)
 {
-	bool progress = true;
-	int err = 0;
+	int err = 0, dropped = 1;
 
-	while (!err && progress && size_of(store) > max_size) {
-		err = store_begin(store, failure) ?: execute(store, drop_oldest_faults, failure);
-		if (!err && !sqlite3_changes(store->db))
-			err = execute(store, drop_quietest_bugs, failure);
-		progress = sqlite3_changes(store->db);
-		err = store_end(store, err ?: execute(store, tidy_up, failure), failure);
+	while (!err && dropped && size_of(store) > max_size) {
+		dropped = store_begin(store, failure) ?: make_room(store, failure);
+		err = store_end(store, dropped < 0 ? dropped : execute(store, tidy_up, failure),
+				failure);
 	}
 	return err;
 }

@@ -65,12 +65,12 @@ static int64_t add_fault(struct store *store, const struct fault_text *text,
 		return stacks;
 	/* A crash handler's fault is listed with the bug that it follows, and not counted for it. */
 	if (sql_run(store,
-		    "INSERT OR IGNORE INTO faults VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+		    "INSERT OR IGNORE INTO faults VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
 		    SQL_VALUES(SQL_TEXT(fault->uid), SQL_INT(source), SQL_INT(fault->time),
 			       SQL_INT(fault->follow_up ? 0 : fault->count), SQL_INT(owner),
-			       SQL_INT(fault->pid), SQL_TEXT(fault->host), SQL_TEXT(fault->unit),
-			       SQL_TEXT(fault->build_id), SQL_TEXT(fault->bug), SQL_INT(stacks),
-			       SQL_TEXT(text->head))))
+			       SQL_INT(fault->user), SQL_INT(fault->pid), SQL_TEXT(fault->host),
+			       SQL_TEXT(fault->unit), SQL_TEXT(fault->build_id),
+			       SQL_TEXT(fault->bug), SQL_INT(stacks), SQL_TEXT(text->head))))
 		return sql_failed(store, failure);
 	if (!sqlite3_changes(store->db))
 		return 0;
@@ -105,7 +105,8 @@ static int64_t add_line(struct store *store, const char *line, uid_t owner, stru
 			"SELECT ?1 ->> '$.uid', ?1 ->> '$.time', ?1 ->> '$.host', ?1 ->> '$.bug', "
 			"?1 ->> '$.cause', ?1 ->> '$.machine', ?1 ->> '$.unit', ?1 ->> '$.exe', "
 			"?1 ->> '$.build_id', ?1 ->> '$.format', ?1 ->> '$.count', ?1 ->> '$.pid', "
-			"?1 ->> '$.follow_up' WHERE json_valid(?1) AND ?1 -> '$.id' IS NULL",
+			"?1 ->> '$.follow_up', ?1 ->> '$.user' "
+			"WHERE json_valid(?1) AND ?1 -> '$.id' IS NULL",
 			SQL_VALUES(SQL_TEXT(text.head)));
 	if (!row || sqlite3_step(row) != SQLITE_ROW)
 		return fail(failure, -EAGAIN,
@@ -124,6 +125,7 @@ static int64_t add_line(struct store *store, const char *line, uid_t owner, stru
 		.count = only_integer(row, 10),
 		.pid = only_integer(row, 11),
 		.follow_up = only_integer(row, 12),
+		.user = only_integer(row, 13),
 	};
 	return fault_fields_check(&fault, failure) ?:
 						     add_fault(store, &text, &fault, owner, failure);
