@@ -48,6 +48,12 @@ cached() {
 	echo "$dir"
 }
 
+# kernel_config NAME: the options of a kernel that we build. The 64k ones are kept minimal.
+kernel_config() {
+	cat "$vm/config/guest" "$vm/config/${1%-patched}"
+	[[ $1 == 64k* ]] || cat "$vm/config/scenarios"
+}
+
 # unpack_debian DIRECTORY PACKAGE-LIST [OPTION...]: every file ends up owned by
 # the caller, so that an ordinary user can remove the cache. $suite may name sid.
 unpack_debian() {
