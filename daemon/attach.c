@@ -41,12 +41,13 @@ static uint64_t add_mapping(struct plan *plan, struct mtectl_mapping mapping)
 
 static int place_image(struct plan *plan)
 {
-	const struct heap_image *image = plan->image;
+	struct heap_image *image = plan->image;
 
 	plan->base = maps_claim(plan->maps, image->data_start + image->data_size,
 				plan->survey->functions[HOOK_malloc].address);
 	if (!plan->base)
 		return -ENOMEM;
+	heap_image_relocate(image, plan->base);
 	add_mapping(plan, (struct mtectl_mapping){ plan->base, image->code_size, 0, image->fd,
 						   PROT_READ | PROT_EXEC });
 	add_mapping(plan, (struct mtectl_mapping){ plan->base + image->data_start, image->data_size,
@@ -94,8 +95,9 @@ static int divert(struct plan *plan, enum heap_hook hook)
 	plan->next_veneer += VENEER_SIZE;
 	plan->injection.patches[plan->injection.patch_count++] = veneer.patch;
 	control->next[hook] = veneer.original;
-	control->last_patch_address = veneer.patch.address;
-	control->last_patch = veneer.patch.replacement;
+	control->last_patch = veneer.patch;
+	if (hook >= HEAP_FIRST_OPTIONAL)
+		control->optional_patches[hook - HEAP_FIRST_OPTIONAL] = veneer.patch;
 	return 0;
 }
 
@@ -168,19 +170,20 @@ static int attempt(struct module *module, struct plan plan, struct mtectl_settin
 }
 
 int attach_heap(struct module *module, const struct process *process, struct mtectl_setting setting,
-		uint32_t heap_options, bool force, struct failure *failure)
+		uint32_t heap_options, bool examines_loads, struct failure *failure)
 {
 	__cleanup(heap_image_free) struct heap_image image = HEAP_IMAGE_NONE;
 	struct survey survey;
 	struct plan plan = { process, &survey, &image, .page_size = sysconf(_SC_PAGESIZE) };
 	int err;
 
-	err = survey_process(process, force, &survey, failure);
+	err = survey_process(process, heap_options & HEAP_FORCED, &survey, failure);
 	if (!err)
 		err = heap_image_load(&image, failure);
 	if (err)
 		return err;
 	image.control->mode = heap_switch_for(heap_options);
+	image.control->linker_debug = examines_loads ? survey.linker_debug : 0;
 
 	/* The process runs on, and may map something where we meant to. */
 	for (unsigned int i = 0; i < ATTEMPTS; i++) {

@@ -8,6 +8,6 @@
 
 /* Brings the heap into a process and sets its mode. On failure nothing has changed. */
 int attach_heap(struct module *module, const struct process *process, struct mtectl_setting setting,
-		uint32_t heap_options, bool force, struct failure *failure);
+		uint32_t heap_options, bool examines_loads, struct failure *failure);
 
 #endif

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The files that a policy is written in. docs/policy.md has their format. */
+/* The files that a policy is written in. docs/operating.md has their format. */
 #ifndef DAEMON_CONFIG_H
 #define DAEMON_CONFIG_H
 

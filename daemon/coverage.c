@@ -50,6 +50,16 @@ static struct usage begin_mapping(const char *line, uint64_t start)
 	return usage;
 }
 
+static bool is_last_of_mapping(const char *line)
+{
+	return !strncmp(line, "VmFlags:", strlen("VmFlags:"));
+}
+
+static bool can_have_tags(const char *flags)
+{
+	return strstr(flags, " mt ");
+}
+
 static void end_mapping(struct coverage *coverage, struct usage usage, const char *flags,
 			struct heap_shape heap)
 {
@@ -57,7 +67,7 @@ static void end_mapping(struct coverage *coverage, struct usage usage, const cha
 	uint64_t bytes = usage.private + (shared ? usage.resident : 0);
 	bool large = usage.start >= heap.large_start && usage.start < heap.large_end;
 
-	if (strstr(flags, " mt ") && !large) {
+	if (can_have_tags(flags) && !large) {
 		coverage->tagged += bytes;
 		return;
 	}
@@ -77,7 +87,7 @@ struct coverage coverage_measure(FILE *smaps, struct heap_shape heap, const stru
 		/* Only a mapping's first line starts with an address. */
 		if (*line < 'A' || *line > 'Z') {
 			usage = begin_mapping(line, strtoull(line, NULL, 16));
-		} else if (!strncmp(line, "VmFlags:", 8)) {
+		} else if (is_last_of_mapping(line)) {
 			end_mapping(&coverage, usage, line, heap);
 		} else {
 			usage.resident += field(line, "Rss:");
@@ -94,4 +104,15 @@ struct coverage coverage_measure(FILE *smaps, struct heap_shape heap, const stru
 		coverage.uncovered += carved;
 	}
 	return coverage;
+}
+
+bool coverage_has_tags(FILE *smaps)
+{
+	__autofree char *line = NULL;
+	size_t capacity;
+
+	while (getline(&line, &capacity, smaps) > 0)
+		if (is_last_of_mapping(line) && can_have_tags(line))
+			return true;
+	return false;
 }

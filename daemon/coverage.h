@@ -31,5 +31,7 @@ struct coverage {
 /* @exe may be NULL, and so may the result. */
 const struct carver *carver_find(const char *exe);
 struct coverage coverage_measure(FILE *smaps, struct heap_shape heap, const struct carver *carver);
+/* Whether any mapping is PROT_MTE. */
+bool coverage_has_tags(FILE *smaps);
 
 #endif

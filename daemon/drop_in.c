@@ -8,109 +8,10 @@
 #include "replace_file.h"
 #include "unit_filter.h"
 
-#define SYSTEMD "org.freedesktop.systemd1"
-#define UNIT SYSTEMD ".Unit"
-#define SERVICE SYSTEMD ".Service"
 #define DIRECTORY "/etc/systemd/system/%s.d"
 /* It sorts after override.conf, whose LD_PRELOAD it extends. */
 #define DROP_IN DIRECTORY "/zz-mtectl.conf"
 #define PRELOAD "LD_PRELOAD="
-
-/* An object on the bus. Properties that cannot be read count as unset. */
-struct unit {
-	sd_bus *bus;
-	char *object;
-};
-
-static void unit_close(struct unit *unit)
-{
-	free(unit->object);
-}
-
-void manager_close(struct manager *manager)
-{
-	manager->bus = sd_bus_flush_close_unref(manager->bus);
-}
-
-static int connect_bus(struct manager *manager, struct failure *failure)
-{
-	int err = manager->bus ? 0 : sd_bus_open_system(&manager->bus);
-
-	return err < 0 ?
-		       fail(failure, err, "cannot reach systemd: %m; check that D-Bus is running") :
-		       0;
-}
-
-/* A template cannot be loaded, but any instance of it can. */
-static int unit_open(struct manager *manager, const char *name, struct unit *unit,
-		     struct failure *failure)
-{
-	const char *at = strstr(name, "@.");
-	int err = connect_bus(manager, failure);
-	char instance[256];
-
-	if (at)
-		snprintf(instance, sizeof(instance), "%.*s@mtectl%s", (int)(at - name), name,
-			 at + 1);
-	if (!err && sd_bus_path_encode("/org/freedesktop/systemd1/unit", at ? instance : name,
-				       &unit->object) < 0)
-		return fail(failure, -ENOMEM, "%m");
-	unit->bus = manager->bus;
-	return err;
-}
-
-static char *get_string(const struct unit *unit, const char *interface, const char *name)
-{
-	char *value = NULL;
-
-	sd_bus_get_property_string(unit->bus, SYSTEMD, unit->object, interface, name, NULL, &value);
-	return value;
-}
-
-static bool get_boolean(const struct unit *unit, const char *interface, const char *name)
-{
-	int value = 0;
-
-	sd_bus_get_property_trivial(unit->bus, SYSTEMD, unit->object, interface, name, NULL, 'b',
-				    &value);
-	return value;
-}
-
-int manager_resolve(struct manager *manager, struct rule *rule, struct failure *failure)
-{
-	__cleanup(unit_close) struct unit unit = {};
-	__autofree char *state = NULL, *id = NULL;
-	int err = unit_open(manager, rule->pattern, &unit, failure);
-
-	if (err)
-		return err;
-	state = get_string(&unit, UNIT, "LoadState");
-	id = get_string(&unit, UNIT, "Id");
-	if (!state || !id)
-		return fail(failure, -EIO,
-			    "systemd does not answer about %s; check the name, and D-Bus",
-			    rule->pattern);
-	if (!strcmp(state, "not-found"))
-		return fail(failure, -ENOENT,
-			    "there is no unit %s; see 'systemctl list-unit-files'", rule->pattern);
-	return strstr(rule->pattern, "@.") ? 0 : rule_set_unit(rule, id, failure);
-}
-
-int manager_reload(struct manager *manager, struct failure *failure)
-{
-	int err;
-
-	if (!manager->must_reload)
-		return 0;
-	err = connect_bus(manager, failure) ?:
-		      sd_bus_call_method(manager->bus, SYSTEMD, "/org/freedesktop/systemd1",
-					 SYSTEMD ".Manager", "Reload", NULL, NULL, NULL);
-	if (err < 0)
-		return fail(failure, err,
-			    "systemd did not reload: %m; run 'systemctl daemon-reload'");
-	manager->must_reload = false;
-	return 0;
-}
 
 static bool is_newer(const char *path, const struct stat *than)
 {
@@ -125,7 +26,7 @@ static bool is_newer(const char *path, const struct stat *than)
 /* Our drop-in hides the unit's own LD_PRELOAD, which may have been edited since. */
 static bool is_outdated(const struct unit *unit, const char *path)
 {
-	__autofree char *fragment = get_string(unit, UNIT, "FragmentPath");
+	__autofree char *fragment = unit_get_string(unit, UNIT, "FragmentPath");
 	__cleanup(free_strings) char **files = NULL;
 	struct stat ours;
 
@@ -136,7 +37,7 @@ static bool is_outdated(const struct unit *unit, const char *path)
 	for (char **file = files; file && *file; file++)
 		if (is_newer(*file, &ours))
 			return true;
-	return is_newer(fragment, &ours) || get_boolean(unit, UNIT, "NeedDaemonReload");
+	return is_newer(fragment, &ours) || unit_get_boolean(unit, UNIT, "NeedDaemonReload");
 }
 
 static int write_preload(FILE *out, const struct unit *unit)
@@ -169,8 +70,8 @@ static int write_preload(FILE *out, const struct unit *unit)
 static void write_device(FILE *out, const struct unit *unit)
 {
 	__cleanup(sd_bus_message_unrefp) sd_bus_message *allowed = NULL;
-	__autofree char *policy = get_string(unit, SERVICE, "DevicePolicy");
-	bool private = get_boolean(unit, SERVICE, "PrivateDevices"), listed = false;
+	__autofree char *policy = unit_get_string(unit, SERVICE, "DevicePolicy");
+	bool private = unit_get_boolean(unit, SERVICE, "PrivateDevices"), listed = false;
 	const char *device, *rights;
 
 	if (sd_bus_get_property(unit->bus, SYSTEMD, unit->object, SERVICE, "DeviceAllow", NULL,
@@ -182,11 +83,6 @@ static void write_device(FILE *out, const struct unit *unit)
 		fputs("BindReadOnlyPaths=-/dev/mtectl\n", out);
 	if (private || listed || (policy && strcmp(policy, "auto") != 0))
 		fputs("DeviceAllow=/dev/mtectl r\n", out);
-}
-
-static bool needs_device(struct setting setting)
-{
-	return setting.audit || setting.mode == MTECTL_CHECK_ASYMM;
 }
 
 static int compose(const struct unit *unit, struct setting setting, char **text)
@@ -203,7 +99,7 @@ static int compose(const struct unit *unit, struct setting setting, char **text)
 		"[Service]\nEnvironment=" HEAP_ENVIRONMENT "=%s\n",
 		setting_words(setting).text);
 	err = write_preload(out, unit);
-	if (needs_device(setting))
+	if (setting_needs_device(setting))
 		write_device(out, unit);
 	return fclose(out) ? -ENOMEM : err;
 }
@@ -245,19 +141,19 @@ int drop_in_check(struct manager *manager, const char *name, struct setting sett
 		return 0;
 	err = unit_open(manager, name, &unit, failure);
 	/* What counts is the unit as its files now have it. */
-	if (!err && get_boolean(&unit, UNIT, "NeedDaemonReload")) {
+	if (!err && unit_get_boolean(&unit, UNIT, "NeedDaemonReload")) {
 		manager->must_reload = true;
 		err = manager_reload(manager, failure);
 	}
 	if (err)
 		return err;
-	state = get_string(&unit, UNIT, "LoadState");
+	state = unit_get_string(&unit, UNIT, "LoadState");
 	if (state && strcmp(state, "loaded") != 0)
 		return fail(failure, -ENOEXEC,
 			    "the system-call filter of %s is not known, as the unit is %s; "
 			    "run 'mtectl reload' once systemd can load it",
 			    name, state);
-	err = unit_filter_find_obstacle(unit.bus, unit.object, needs_device(setting), &obstacle);
+	err = unit_filter_find_obstacle(&unit, setting_needs_device(setting), &obstacle);
 	if (err)
 		return fail(failure, err,
 			    "cannot read the system-call filter of %s: %m; see 'systemctl status'",

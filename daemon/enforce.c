@@ -6,6 +6,7 @@
 #include "enforce.h"
 #include "heap/layout.h"
 #include "protect.h"
+#include "protection.h"
 
 struct subject identity_read(const struct process *process, struct identity *identity)
 {
@@ -26,13 +27,11 @@ void identity_free(struct identity *identity)
 	free(identity->cgroup);
 }
 
-int enforce_setting(struct module *module, const struct process *process,
-		    const struct setting *setting, const struct motive *motive,
-		    struct failure *failure)
+int enforce_setting(const struct process *process, const struct setting *setting,
+		    const struct motive *motive, struct failure *failure)
 {
 	__autofree char *name = process_name(process), *unit = NULL;
-	int err = setting ? protect_enable(module, process, *setting, failure) :
-			    protect_disable(module, process, failure);
+	int err = protect_change(process, setting, failure);
 
 	sd_pidfd_get_unit(process->pidfd, &unit);
 	if (!err)
@@ -47,6 +46,8 @@ int enforce_setting(struct module *module, const struct process *process,
 
 static bool complies(const struct protection *now, struct setting wanted)
 {
+	if (now->heap == HEAP_KIND_UNKNOWN)
+		return false;
 	if (wanted.mode == MTECTL_CHECK_OFF)
 		return now->state.mode == MTECTL_CHECK_OFF && !(now->heap_options & HEAP_ENABLED);
 	return !protection_gap(now) && now->state.mode == wanted.mode &&
@@ -62,15 +63,15 @@ int enforce_rule(struct module *module, const struct process *process, const str
 	struct motive motive = *cause;
 	struct protection now;
 	char why[384];
-	int err = protection_read(module, process, &now, failure);
+	int err = protection_read(module, process, false, &now, failure);
 
 	if (err || complies(&now, wanted) || (only_if_untouched && now.heap != HEAP_KIND_NONE))
 		return err;
 	snprintf(why, sizeof(why), "%s; %s%s", motive.why, rule ? "rule from " : "no rule applies",
 		 rule ? rule->origin : "");
 	motive.why = why;
-	return enforce_setting(module, process, wanted.mode == MTECTL_CHECK_OFF ? NULL : &wanted,
-			       &motive, failure);
+	return enforce_setting(process, wanted.mode == MTECTL_CHECK_OFF ? NULL : &wanted, &motive,
+			       failure);
 }
 
 static int enforce_process(const struct process *process, void *enforcement)

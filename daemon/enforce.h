@@ -26,9 +26,8 @@ void enforce_all(struct enforcement *enforcement);
 int enforce_rule(struct module *module, const struct process *process, const struct rule *rule,
 		 bool only_if_untouched, const struct motive *cause, struct failure *failure);
 /* Enables, or with NULL disables, and logs it. */
-int enforce_setting(struct module *module, const struct process *process,
-		    const struct setting *setting, const struct motive *motive,
-		    struct failure *failure);
+int enforce_setting(const struct process *process, const struct setting *setting,
+		    const struct motive *motive, struct failure *failure);
 
 /* The strings of a struct subject. */
 struct identity {

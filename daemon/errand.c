@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <errno.h>
 #include <poll.h>
-#include <pthread.h>
-#include <signal.h>
 #include <sys/eventfd.h>
 
 #include "cleanup.h"
 #include "errand.h"
+#include "thread.h"
 #include "timestamp.h"
 
 /* Exists while it has errands. The first is under way. */
@@ -45,15 +44,9 @@ static void *run_in_thread(void *data)
 
 static void start_first(struct queue *queue)
 {
-	sigset_t all, previous;
-
 	queue->running = STAILQ_FIRST(&queue->errands);
 	queue->has_run = false;
-	/* Signals are for the loop. */
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &previous);
-	queue->has_thread = !pthread_create(&queue->thread, NULL, run_in_thread, queue);
-	pthread_sigmask(SIG_SETMASK, &previous, NULL);
+	queue->has_thread = !thread_start(&queue->thread, run_in_thread, queue);
 	if (!queue->has_thread)
 		ring(queue);
 }

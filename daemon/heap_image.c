@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* The library has no imports and no relocations, so loading it is mapping two segments. */
+/* The library has no imports, so loading it is mapping two segments and adjusting some pointers. */
 #include <fcntl.h>
+#include <string.h>
 
 #include "elf_file.h"
 #include "heap_image.h"
@@ -8,16 +9,37 @@
 
 #define IMAGE_PATH PRIVATE_LIBDIR "/libmtectl-heap-attached.so"
 
-static bool needs_relocation(Elf *elf)
+static int add_relocations(struct heap_image *image, Elf_Data *table)
+{
+	size_t count = table ? table->d_size / sizeof(Elf64_Rela) : 0;
+
+	if (!count || image->relocations)
+		return -ENOEXEC;
+	image->relocations = malloc(table->d_size);
+	if (!image->relocations)
+		return -ENOMEM;
+	memcpy(image->relocations, table->d_buf, table->d_size);
+	image->relocation_count = count;
+	for (size_t i = 0; i < count; i++)
+		if (ELF64_R_TYPE(image->relocations[i].r_info) != R_AARCH64_RELATIVE ||
+		    image->relocations[i].r_offset - image->data_start >
+			    image->data_filled - sizeof(uint64_t))
+			return -ENOEXEC;
+	return 0;
+}
+
+static int read_relocations(struct heap_image *image, Elf *elf)
 {
 	Elf_Scn *section = NULL;
 	GElf_Shdr header;
+	int err = 0;
 
-	while ((section = elf_nextscn(elf, section)))
-		if (gelf_getshdr(section, &header) && header.sh_size &&
-		    (header.sh_type == SHT_RELA || header.sh_type == SHT_RELR))
-			return true;
-	return false;
+	while (!err && (section = elf_nextscn(elf, section)))
+		if (!gelf_getshdr(section, &header) || header.sh_type == SHT_RELR)
+			err = -ENOEXEC;
+		else if (header.sh_type == SHT_RELA && header.sh_size)
+			err = add_relocations(image, elf_getdata(section, NULL));
+	return err;
 }
 
 static int read_data(struct heap_image *image, const GElf_Phdr *data, uint64_t control)
@@ -52,7 +74,7 @@ static int parse(struct heap_image *image)
 
 	if (!gelf_getehdr(elf, &header) || !elf_file_segment(elf, PT_LOAD, 0, &code) ||
 	    !elf_file_segment(elf, PT_LOAD, 1, &data) || elf_file_segment(elf, PT_LOAD, 2, &more) ||
-	    code.p_vaddr || code.p_offset || needs_relocation(elf))
+	    code.p_vaddr || code.p_offset)
 		return -ENOEXEC;
 	image->code_size = code.p_filesz;
 
@@ -62,7 +84,7 @@ static int parse(struct heap_image *image)
 			return -ENOEXEC;
 		image->hooks[hook] = symbols[hook].st_value;
 	}
-	return read_data(image, &data, header.e_entry);
+	return read_data(image, &data, header.e_entry) ?: read_relocations(image, elf);
 }
 
 /* The caller frees @image even on failure. */
@@ -78,8 +100,16 @@ int heap_image_load(struct heap_image *image, struct failure *failure)
 	return 0;
 }
 
+void heap_image_relocate(struct heap_image *image, uint64_t base)
+{
+	for (size_t i = 0; i < image->relocation_count; i++)
+		memcpy(image->data + (image->relocations[i].r_offset - image->data_start),
+		       &(uint64_t){ base + image->relocations[i].r_addend }, sizeof(uint64_t));
+}
+
 void heap_image_free(struct heap_image *image)
 {
+	free(TAKE(image->relocations));
 	closep(&image->fd);
 	free(TAKE(image->data));
 }

@@ -2,6 +2,8 @@
 #ifndef DAEMON_HEAP_IMAGE_H
 #define DAEMON_HEAP_IMAGE_H
 
+#include <elf.h>
+
 #include "failure.h"
 #include "heap/layout.h"
 
@@ -14,12 +16,16 @@ struct heap_image {
 	char *data;
 	size_t data_filled;
 	struct heap_control *control;
+	Elf64_Rela *relocations;
+	size_t relocation_count;
 	uint64_t hooks[HEAP_HOOK_COUNT];
 };
 
 #define HEAP_IMAGE_NONE ((struct heap_image){ .fd = -1 })
 
 int heap_image_load(struct heap_image *image, struct failure *failure);
+/* Makes the data right for a library at @base. */
+void heap_image_relocate(struct heap_image *image, uint64_t base);
 void heap_image_free(struct heap_image *image);
 
 #endif

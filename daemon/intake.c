@@ -231,6 +231,12 @@ int intake_start(sd_event *event, struct errands *errands, struct module *module
 	return 0;
 }
 
+static void collect_due_repeats(struct intake *intake)
+{
+	if (intake->sweep_is_due || intake->capture->state->has_repeats)
+		repeats_collect(intake->capture, intake->recorder, false);
+}
+
 /* What was read from a held process cannot be read again, so those reports are finished. */
 void intake_stop(struct intake *intake)
 {
@@ -244,23 +250,29 @@ void intake_stop(struct intake *intake)
 		ring_buffer__consume_n(intake->ring, MAX_RECORDS);
 	while (!LIST_EMPTY(&intake->jobs) && errands_wait(intake->errands, deadline))
 		continue;
-	intake_settle(intake);
+	collect_due_repeats(intake);
 
 	sd_event_source_disable_unref(intake->sweep_timer);
 	ring_buffer__free(intake->ring);
 	free(intake);
 }
 
-size_t intake_settle(struct intake *intake)
+struct backlog intake_settle(struct intake *intake, uid_t viewer, int64_t pid)
 {
 	uint64_t ids[MAX_RECORDS];
+	struct backlog backlog = {};
 
-	if (intake->sweep_is_due || intake->capture->state->has_repeats)
-		repeats_collect(intake->capture, intake->recorder, false);
-	return capture_list(intake->capture->records, ids, MAX_RECORDS);
-}
+	collect_due_repeats(intake);
+	/* Each job has a record. One without a job is brand new, and may be anyone's. */
+	backlog.pending = capture_list(intake->capture->records, ids, MAX_RECORDS);
+	for (struct job *job = LIST_FIRST(&intake->jobs); job; job = LIST_NEXT(job, link)) {
+		const struct fault_record *record = &job->evidence.record;
 
-uint64_t intake_dropped(struct intake *intake)
-{
-	return intake->capture->state->dropped + module_count_lost(intake->module);
+		if ((viewer && record->fault.owner != viewer) || (pid && record->pid != pid))
+			backlog.pending--;
+		else if (!viewer && !pid && record->user >= SYSTEM_USERS)
+			backlog.foreign++;
+	}
+	backlog.dropped = intake->capture->state->dropped + module_count_lost(intake->module);
+	return backlog;
 }

@@ -27,7 +27,8 @@
 #define LAST_OUTPUT NOTE("The highest id in the store"), OUTPUT(last, INT, 0)
 
 #define BACKLOG_OUTPUTS \
-	NOTE("Faults that have happened and are not stored yet"), OUTPUT(pending, INT, 0), \
+	NOTE("Faults that the caller asks about and that are not stored yet"), OUTPUT(pending, INT, 0), \
+	NOTE("Those of them that other ordinary users could delay"), OUTPUT(foreign, INT, 0), \
 	NOTE("Faults that will never be stored"), OUTPUT(dropped, INT, 0)
 
 static SD_VARLINK_DEFINE_STRUCT_TYPE(Status,
@@ -42,7 +43,7 @@ static SD_VARLINK_DEFINE_STRUCT_TYPE(Status,
 	FIELD(protected, BOOL, 0),
 	NOTE("Why it is not protected"),
 	FIELD(reason, STRING, OPTIONAL),
-	NOTE("Who tags: mtectl, own or none"),
+	NOTE("Who tags: mtectl, own, none, or unknown if the process hangs"),
 	FIELD(heap, STRING, 0),
 	FIELD(stacks, BOOL, 0),
 	FIELD(threads, INT, 0),
@@ -112,11 +113,15 @@ static SD_VARLINK_DEFINE_METHOD(Wait,
 	INPUT(last, INT, 0));
 
 static SD_VARLINK_DEFINE_METHOD(Describe,
+	NOTE("Asks for 'forbidden': whether a preloaded heap would set its mode by /dev/mtectl"),
+	INPUT(device, BOOL, OPTIONAL),
 	OUTPUT(version, STRING, 0),
 	NOTE("Why no process can be protected on this host"),
 	OUTPUT(problem, STRING, OPTIONAL),
 	NOTE("The modes that caught a real fault"),
 	OUTPUT(modes, STRING, ARRAY),
+	NOTE("A system call that a preloaded heap needs, and the caller's seccomp filter forbids"),
+	OUTPUT(forbidden, STRING, OPTIONAL),
 	BACKLOG_OUTPUTS);
 
 static SD_VARLINK_DEFINE_ERROR(NoSuchProcess, FIELD(message, STRING, 0));

@@ -42,13 +42,14 @@ daemon_libraries = [shared, dependency('libbpf', version: '>= 1.5'), dependency(
                     dependency('libmicrohttpd')]
 
 daemon = declare_dependency(dependencies: daemon_libraries, link_with: static_library('daemon',
-  'admission.c', 'arrivals.c', 'attach.c', 'capture.c', 'claim.c', 'clients.c', 'coverage.c',
-  'cpu.c', 'daemon.c', 'diagnose.c', 'diagnose_pool.c', 'drop_in.c', 'enforce.c', 'errand.c',
-  'examine.c', 'heap_image.c', 'intake.c', 'interface.c', 'journal.c', 'maps.c', 'metrics.c',
-  'metrics_server.c', 'module.c', 'process.c', 'process_list.c', 'protect.c', 'record_names.c',
-  'recorder.c', 'remote_heap.c', 'repeats.c', 'report.c', 'retention.c', 'sandbox.c', 'seccomp.c',
-  'service.c', 'status.c', 'steward.c', 'store_sites.c', 'survey.c', 'symboliser.c', 'symbols.c',
-  'syscall_name.c', 'target.c', 'unit_filter.c', 'waiters.c', 'worker.c',
+  'admission.c', 'arrivals.c', 'attach.c', 'caller.c', 'capture.c', 'claim.c', 'clients.c',
+  'coverage.c', 'cpu.c', 'daemon.c', 'diagnose.c', 'diagnose_pool.c', 'drop_in.c', 'enforce.c',
+  'errand.c', 'examine.c', 'heap_image.c', 'intake.c', 'interface.c', 'journal.c', 'manager.c',
+  'maps.c', 'metrics.c', 'metrics_server.c', 'module.c', 'process.c', 'process_list.c', 'protect.c',
+  'protection.c', 'record_names.c', 'recorder.c', 'remote_heap.c', 'repeats.c', 'report.c',
+  'report_stacks.c', 'retention.c', 'sandbox.c', 'seccomp.c', 'service.c', 'status.c', 'steward.c',
+  'store_sites.c', 'survey.c', 'symboliser.c', 'symbols.c', 'syscall_name.c', 'target.c',
+  'unit_filter.c', 'visit.c', 'waiters.c', 'worker.c',
   bpf_skeletons, examining_sources, syscall_names,
   dependencies: daemon_libraries))
 

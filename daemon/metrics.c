@@ -127,7 +127,8 @@ void metrics_write_processes(const struct policy *policy, FILE *out)
 
 void metrics_write(struct daemon *daemon, FILE *out)
 {
-	size_t pending = daemon->intake ? intake_settle(daemon->intake) : 0;
+	struct backlog backlog =
+		daemon->intake ? intake_settle(daemon->intake, 0, 0) : (struct backlog){};
 	__autojson sd_json_variant *totals = NULL;
 	struct failure failure;
 	struct store *store;
@@ -140,10 +141,9 @@ void metrics_write(struct daemon *daemon, FILE *out)
 		   "When the newest bugs first occurred here.",
 		   sd_json_variant_by_key(totals, "newest"));
 	write_single(out, "mtectl_dropped_faults_total", "counter",
-		     "Faults that will never be stored.",
-		     daemon->intake ? intake_dropped(daemon->intake) : 0);
+		     "Faults that will never be stored.", backlog.dropped);
 	write_single(out, "mtectl_pending_faults", "gauge", "Faults that wait for their report.",
-		     pending);
+		     backlog.pending);
 	write_single(out, "mtectl_policy_stale", "gauge", "1 if the configuration was refused.",
 		     daemon->policy_is_stale);
 	write_single(out, "mtectl_ready", "gauge", "1 if this host can protect processes.",

@@ -82,6 +82,14 @@ int process_reopen(pid_t pid, uint64_t inode, struct process *process)
 	return -ESRCH;
 }
 
+int process_copy(const struct process *process, struct process *copy)
+{
+	*copy = *process;
+	copy->pidfd = fcntl(process->pidfd, F_DUPFD_CLOEXEC, 0);
+	copy->dir = fcntl(process->dir, F_DUPFD_CLOEXEC, 0);
+	return copy->pidfd < 0 || copy->dir < 0 ? -errno : 0;
+}
+
 int process_for_each(int (*visit)(const struct process *process, void *data), void *data)
 {
 	__cleanup(closedirp) DIR *proc = opendir("/proc");

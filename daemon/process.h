@@ -20,6 +20,8 @@ struct process {
 int process_open(pid_t pid, struct process *process, struct failure *failure);
 /* -ESRCH unless @pid is still the process whose pidfd had @inode. */
 int process_reopen(pid_t pid, uint64_t inode, struct process *process);
+/* The caller closes @copy even on failure. */
+int process_copy(const struct process *process, struct process *copy);
 void process_close(struct process *process);
 /* Leaves out kernel threads and zombies, and stops at a negative result. */
 int process_for_each(int (*visit)(const struct process *process, void *data), void *data);

@@ -17,9 +17,9 @@ static bool is_connected(const struct target *target, const struct heap_control 
 {
 	uint32_t instruction;
 
-	return !control->last_patch_address || (target_read(target, control->last_patch_address,
+	return !control->last_patch.address || (target_read(target, control->last_patch.address,
 							    &instruction, sizeof(instruction)) &&
-						instruction == control->last_patch);
+						instruction == control->last_patch.replacement);
 }
 
 int remote_heap_find(const struct target *target, struct remote_heap *heap)

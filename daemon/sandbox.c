@@ -6,7 +6,6 @@
 #include "cleanup.h"
 #include "records.h"
 #include "sandbox.h"
-#include "seccomp.h"
 
 #include "filters.skel.h"
 
@@ -39,39 +38,27 @@ static int read_filters(const struct process *process, const struct filter_dump 
 	return (*dump)->incomplete ? -E2BIG : 0;
 }
 
-static int check_filters(const struct process *process, struct failure *failure)
+static const char *find_obstacle(const struct filter_dump *dump, enum heap_need need)
 {
-	const struct filter_dump *dump = NULL;
-	const struct sock_filter *code;
-	const char *obstacle;
-	int err = read_filters(process, &dump);
+	const char *obstacle = dump->strict ? "mmap" : NULL;
+	const struct sock_filter *code = dump->code;
 
-	if (err || !dump)
-		return fail(failure, err,
-			    "cannot read the seccomp filters of process %d: %m; "
-			    "start it with 'mtectl run' instead",
-			    process->pid);
-
-	obstacle = dump->strict ? "mmap" : NULL;
-	code = dump->code;
 	for (size_t i = 0; i < dump->count && !obstacle; code += dump->lengths[i++])
-		obstacle = seccomp_find_obstacle(code, dump->lengths[i]);
-	if (obstacle)
-		return fail(failure, -EPERM,
-			    "the seccomp filter of process %d forbids %s(), which the "
-			    "heap needs; allow it and restart the process",
-			    process->pid, obstacle);
-	return 0;
+		obstacle = seccomp_find_obstacle(code, dump->lengths[i], need);
+	return obstacle;
 }
 
-int sandbox_check(const struct process *process, struct failure *failure)
+int sandbox_read(const struct process *process, struct sandbox *sandbox)
 {
 	/* There is one dump. */
 	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+	const struct filter_dump *dump = NULL;
 	int err;
 
 	pthread_mutex_lock(&lock);
-	err = check_filters(process, failure);
+	err = read_filters(process, &dump);
+	for (size_t need = 0; !err && dump && need < HEAP_NEED_COUNT; need++)
+		sandbox->obstacles[need] = find_obstacle(dump, need);
 	pthread_mutex_unlock(&lock);
 	return err;
 }

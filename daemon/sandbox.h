@@ -3,8 +3,13 @@
 #define DAEMON_SANDBOX_H
 
 #include "process.h"
+#include "seccomp.h"
 
-/* Fails unless the heap can work under the seccomp filters of all of the process's threads. */
-int sandbox_check(const struct process *process, struct failure *failure);
+/* For each need, a system call that the filters of any of a process's threads forbid, or NULL. */
+struct sandbox {
+	const char *obstacles[HEAP_NEED_COUNT];
+};
+
+int sandbox_read(const struct process *process, struct sandbox *sandbox);
 
 #endif

@@ -1,58 +1,71 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Finds out whether a seccomp filter would let the heap work, by running it here. */
+#include <fcntl.h>
 #include <linux/audit.h>
 #include <linux/futex.h>
 #include <linux/prctl.h>
 #include <stdbool.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/random.h>
 #include <sys/syscall.h>
 
 #include "cleanup.h"
 #include "seccomp.h"
+#include "uapi/mtectl.h"
 
 #define SOMEWHERE 0x450000000000ULL
 #define READ_WRITE (PROT_READ | PROT_WRITE)
-#define PLACED (MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE)
+#define FD 9
+#define NEARBY (MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE)
+#define PLACED (NEARBY | MAP_NORESERVE)
+#define SYNC_MODE (PR_TAGGED_ADDR_ENABLE | PR_MTE_TCF_SYNC | 0xfffeUL << PR_MTE_TAG_SHIFT)
 #define CALL(name) #name, SYS_##name
 
-struct call {
+#define STARTS (1U << HEAP_TO_START | 1U << HEAP_TO_START_BY_DEVICE)
+#define RUNS (1U << HEAP_TO_RUN | STARTS)
+#define EXAMINES (1U << HEAP_TO_EXAMINE | STARTS)
+
+/* Every form of call in libmtectl/heap/. */
+static const struct call {
+	unsigned int needs;
 	const char *name;
 	int number;
 	bool may_fail; /* an errno does no harm */
 	uint64_t arguments[6];
-};
+} calls[] = {
+	{ RUNS, CALL(mmap), false, { SOMEWHERE, 1 << 20, READ_WRITE, PLACED, -1 } },
+	{ RUNS, CALL(mmap), false, { SOMEWHERE, 1 << 20, READ_WRITE | PROT_MTE, PLACED, -1 } },
+	{ RUNS, CALL(mmap), true, { 0, 1 << 30, READ_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1 } },
+	{ RUNS, CALL(munmap), false, { SOMEWHERE, 1 << 20 } },
+	{ RUNS, CALL(mprotect), false, { SOMEWHERE, 1 << 20, PROT_NONE } },
+	{ RUNS, CALL(mprotect), false, { SOMEWHERE, 1 << 20, READ_WRITE } },
+	{ RUNS, CALL(madvise), false, { SOMEWHERE, 1 << 20, MADV_DONTNEED } },
+	{ RUNS, CALL(madvise), true, { SOMEWHERE, 4096, MADV_DONTDUMP } },
+	{ RUNS, CALL(madvise), true, { SOMEWHERE, 4096, MADV_DODUMP } },
+	{ RUNS, CALL(futex), false, { SOMEWHERE, FUTEX_WAIT_PRIVATE, 2 } },
+	{ RUNS, CALL(futex), false, { SOMEWHERE, FUTEX_WAKE_PRIVATE, 1 } },
+	{ RUNS, CALL(rt_sigprocmask), false, { -1, SOMEWHERE, 0, 8 } },
+	{ RUNS, CALL(gettid), false, {} },
+	{ RUNS, CALL(getpid), false, {} },
+	{ RUNS, CALL(write), true, { 2, SOMEWHERE, 64 } },
+	{ RUNS, CALL(prctl), true, { PR_SET_TAGGED_ADDR_CTRL, PR_TAGGED_ADDR_ENABLE } },
+	{ RUNS, CALL(madvise), true, { SOMEWHERE, 1 << 20, MADV_NOHUGEPAGE } },
 
-/* Every form of call in libmtectl/heap/os.c. */
-static const struct call heap_calls[] = {
-	{ CALL(mmap), false, { SOMEWHERE, 1 << 20, READ_WRITE, PLACED, -1 } },
-	{ CALL(mmap), false, { SOMEWHERE, 1 << 20, READ_WRITE | PROT_MTE, PLACED, -1 } },
-	{ CALL(mmap), true, { 0, 1 << 30, READ_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1 } },
-	{ CALL(munmap), false, { SOMEWHERE, 1 << 20 } },
-	{ CALL(mprotect), false, { SOMEWHERE, 1 << 20, PROT_NONE } },
-	{ CALL(mprotect), false, { SOMEWHERE, 1 << 20, READ_WRITE } },
-	{ CALL(madvise), false, { SOMEWHERE, 1 << 20, MADV_DONTNEED } },
-	{ CALL(madvise), true, { SOMEWHERE, 4096, MADV_DONTDUMP } },
-	{ CALL(madvise), true, { SOMEWHERE, 4096, MADV_DODUMP } },
-	{ CALL(futex), false, { SOMEWHERE, FUTEX_WAIT_PRIVATE, 2 } },
-	{ CALL(futex), false, { SOMEWHERE, FUTEX_WAKE_PRIVATE, 1 } },
-	{ CALL(rt_sigprocmask), false, { -1, SOMEWHERE, 0, 8 } },
-	{ CALL(gettid), false, {} },
-	{ CALL(getpid), false, {} },
-	{ CALL(write), true, { 2, SOMEWHERE, 64 } },
-	{ CALL(prctl), true, { PR_SET_TAGGED_ADDR_CTRL, PR_TAGGED_ADDR_ENABLE } },
-};
+	{ EXAMINES, CALL(openat), false, { AT_FDCWD, SOMEWHERE, O_RDONLY | O_CLOEXEC } },
+	{ EXAMINES, CALL(openat), true, { AT_FDCWD, SOMEWHERE, O_RDWR | O_CLOEXEC } },
+	{ EXAMINES, CALL(fstat), false, { FD, SOMEWHERE } },
+	{ EXAMINES, CALL(close), false, { FD } },
+	{ EXAMINES, CALL(pread64), false, { FD, SOMEWHERE, 8, SOMEWHERE } },
+	{ EXAMINES, CALL(pwrite64), false, { FD, SOMEWHERE, 4, SOMEWHERE } },
+	{ EXAMINES, CALL(mmap), false, { 0, 1 << 20, PROT_READ, MAP_PRIVATE, FD } },
+	{ EXAMINES, CALL(mmap), true, { SOMEWHERE, 4096, PROT_READ | PROT_EXEC, NEARBY, -1 } },
+	{ EXAMINES, CALL(ioctl), true, { FD, MTECTL_IOC_SET, SOMEWHERE } },
 
-/* What the preloaded heap adds, to start and to examine and patch the program's libraries. */
-static const struct call preload_calls[] = {
-	{ CALL(getrandom), true, {} }, { CALL(openat), false, {} },  { CALL(fstat), false, {} },
-	{ CALL(close), false, {} },    { CALL(pread64), false, {} }, { CALL(pwrite64), false, {} },
-	{ CALL(ioctl), true, {} },
+	{ STARTS, CALL(getrandom), true, { SOMEWHERE, 8, GRND_NONBLOCK } },
+	{ 1U << HEAP_TO_START, CALL(prctl), false, { PR_SET_TAGGED_ADDR_CTRL, SYNC_MODE } },
+	{ 1U << HEAP_TO_START_BY_DEVICE, CALL(ioctl), false, { FD, MTECTL_IOC_SET, SOMEWHERE } },
 };
-
-/* It sets the mode by one of these. */
-static const struct call prctl_calls[] = { { CALL(prctl), false, {} } };
-static const struct call device_calls[] = { { CALL(ioctl), false, {} } };
 
 struct machine {
 	uint32_t a, x, memory[BPF_MEMWORDS];
@@ -172,34 +185,25 @@ static bool is_obstacle(const struct call *call, uint32_t action)
 	       !(action == SECCOMP_RET_ERRNO && call->may_fail);
 }
 
-const char *seccomp_find_obstacle(const struct sock_filter *code, size_t length)
+const char *seccomp_find_obstacle(const struct sock_filter *code, size_t length,
+				  enum heap_need need)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(heap_calls); i++) {
-		struct seccomp_data call = { .nr = heap_calls[i].number,
-					     .arch = AUDIT_ARCH_AARCH64 };
-		uint32_t action;
+	for (const struct call *call = calls; call < calls + ARRAY_SIZE(calls); call++) {
+		struct seccomp_data data = { .nr = call->number, .arch = AUDIT_ARCH_AARCH64 };
 
-		memcpy(call.args, heap_calls[i].arguments, sizeof(call.args));
-		action = seccomp_run(code, length, &call) & SECCOMP_RET_ACTION_FULL;
-		if (is_obstacle(&heap_calls[i], action))
-			return heap_calls[i].name;
+		memcpy(data.args, call->arguments, sizeof(data.args));
+		if (call->needs & 1U << need &&
+		    is_obstacle(call, seccomp_run(code, length, &data) & SECCOMP_RET_ACTION_FULL))
+			return call->name;
 	}
 	return NULL;
 }
 
-static const char *find_by_name(const struct call *calls, size_t count, seccomp_judge judge,
-				const void *filter)
+const char *seccomp_find_named_obstacle(seccomp_judge judge, const void *filter,
+					enum heap_need need)
 {
-	for (size_t i = 0; i < count; i++)
-		if (is_obstacle(&calls[i], judge(filter, calls[i].name)))
-			return calls[i].name;
+	for (const struct call *call = calls; call < calls + ARRAY_SIZE(calls); call++)
+		if (call->needs & 1U << need && is_obstacle(call, judge(filter, call->name)))
+			return call->name;
 	return NULL;
-}
-
-const char *seccomp_find_preload_obstacle(seccomp_judge judge, const void *filter, bool by_device)
-{
-#define FIND(calls) find_by_name(calls, ARRAY_SIZE(calls), judge, filter)
-	const char *obstacle = FIND(heap_calls) ?: FIND(preload_calls);
-
-	return obstacle ?: by_device ? FIND(device_calls) : FIND(prctl_calls);
 }

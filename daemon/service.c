@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The varlink methods: who may call them, and what they take and give. */
-#include <string.h>
-#include <systemd/sd-login.h>
-
+#include "caller.h"
 #include "claim.h"
 #include "cleanup.h"
 #include "enforce.h"
@@ -17,12 +15,6 @@
 #define PARAMETER(name, type, parser, structure, member, flags) \
 	{ name, type, sd_json_dispatch_##parser, offsetof(structure, member), flags }
 #define ANY_NUMBER _SD_JSON_VARIANT_TYPE_INVALID
-
-#define BACKLOG_PAIRS(daemon)                                                                \
-	SD_JSON_BUILD_PAIR_UNSIGNED("pending",                                               \
-				    (daemon)->intake ? intake_settle((daemon)->intake) : 0), \
-		SD_JSON_BUILD_PAIR_UNSIGNED(                                                 \
-			"dropped", (daemon)->intake ? intake_dropped((daemon)->intake) : 0)
 
 struct change {
 	int32_t pid;
@@ -41,36 +33,6 @@ int service_reply_failure(sd_varlink *link, int err, const struct failure *failu
 	return sd_varlink_errorbo(link, name, JSON_PAIR_TEXT("message", failure->text));
 }
 
-/* Someone who cannot be identified sees nothing. */
-static uid_t caller_of(sd_varlink *link)
-{
-	uid_t uid;
-
-	return sd_varlink_get_peer_uid(link, &uid) < 0 ? (uid_t)-1 : uid;
-}
-
-/* sudo makes every caller root, but the login's user stays known. */
-static struct motive motive_of(sd_varlink *link, const char *why)
-{
-	__cleanup(process_close) struct process caller = PROCESS_NONE;
-	__cleanup(fclosep) FILE *file = NULL;
-	struct motive motive = { .why = why };
-	__autofree char *unit = NULL;
-	struct failure ignored;
-	char login[16] = "";
-	pid_t pid = 0;
-
-	if (sd_varlink_get_peer_pid(link, &pid) >= 0 && !process_open(pid, &caller, &ignored)) {
-		file = process_fopen(&caller, "loginuid");
-		sd_pidfd_get_unit(caller.pidfd, &unit);
-	}
-	if (!file || !fgets(login, sizeof(login), file) || !strcmp(login, "4294967295"))
-		*login = '\0';
-	snprintf(motive.who, sizeof(motive.who), "root%s%s, pid %d in %s",
-		 *login ? ", logged in as uid " : "", login, pid, unit ?: "no unit");
-	return motive;
-}
-
 static int change_process(struct daemon *daemon, pid_t pid, const struct setting *setting,
 			  const struct motive *motive, sd_json_variant **reply,
 			  struct failure *failure)
@@ -83,7 +45,7 @@ static int change_process(struct daemon *daemon, pid_t pid, const struct setting
 	if (err)
 		return err;
 	claim_take(&claim, &process);
-	err = enforce_setting(daemon->module, &process, setting, motive, failure);
+	err = enforce_setting(&process, setting, motive, failure);
 	err = err ?: status_describe(daemon->module, &process, false, &status, failure);
 	if (!err && sd_json_variant_set_field(reply, "status", status) < 0)
 		return fail(failure, -ENOMEM, "%m");
@@ -138,10 +100,10 @@ static int serve_change(sd_varlink *link, sd_json_variant *parameters, struct da
 		return sd_varlink_error_invalid_parameter_name(link, "pid");
 	if (change.mode && mode_parse(change.mode, &change.setting.mode))
 		return sd_varlink_error_invalid_parameter_name(link, "mode");
-	if (caller_of(link) != 0)
+	if (caller_uid(link) != 0)
 		return sd_varlink_error(link, SD_VARLINK_ERROR_PERMISSION_DENIED, NULL);
 
-	motive = motive_of(link, change.why ?: enable ? "asked to enable" : "asked to disable");
+	motive = caller_motive(link, change.why ?: enable ? "asked to enable" : "asked to disable");
 	err = daemon_ready(daemon, &failure);
 	if (!err && !(daemon->modes & 1U << change.setting.mode))
 		err = fail(&failure, -EOPNOTSUPP, "this CPU has no %s mode; use --mode sync",
@@ -169,11 +131,12 @@ static int method_disable(sd_varlink *link, sd_json_variant *parameters,
 static int method_reload(sd_varlink *link, sd_json_variant *parameters,
 			 sd_varlink_method_flags_t flags, void *daemon)
 {
-	struct motive motive = motive_of(link, json_string(parameters, "why") ?: "asked to reload");
+	struct motive motive =
+		caller_motive(link, json_string(parameters, "why") ?: "asked to reload");
 	struct failure failure;
 	int err;
 
-	if (caller_of(link) != 0)
+	if (caller_uid(link) != 0)
 		return sd_varlink_error(link, SD_VARLINK_ERROR_PERMISSION_DENIED, NULL);
 	err = daemon_ready(daemon, &failure) ?: steward_reload(daemon, &motive, &failure);
 	return err ? service_reply_failure(link, err, &failure) : sd_varlink_reply(link, NULL);
@@ -195,14 +158,25 @@ static int method_list_processes(sd_varlink *link, sd_json_variant *parameters,
 	err = daemon_ready(daemon, &failure);
 	if (err)
 		return service_reply_failure(link, err, &failure);
-	return process_list_request(daemon->errands, link, caller_of(link), pid);
+	return process_list_request(daemon->errands, link, caller_uid(link), pid);
+}
+
+static int describe_backlog(struct daemon *daemon, uid_t viewer, int64_t pid,
+			    sd_json_variant **fields)
+{
+	struct backlog backlog =
+		daemon->intake ? intake_settle(daemon->intake, viewer, pid) : (struct backlog){};
+
+	return sd_json_buildo(fields, SD_JSON_BUILD_PAIR_UNSIGNED("pending", backlog.pending),
+			      SD_JSON_BUILD_PAIR_UNSIGNED("foreign", backlog.foreign),
+			      SD_JSON_BUILD_PAIR_UNSIGNED("dropped", backlog.dropped));
 }
 
 /* Serves ListFaults, ListBugs and DescribeBug. */
 static int query_store(sd_varlink *link, sd_json_variant *parameters, struct daemon *daemon,
 		       const char *method)
 {
-	struct query query = { .viewer = caller_of(link) };
+	struct query query = { .viewer = caller_uid(link) };
 	__autojson sd_json_variant *reply = NULL, *backlog = NULL;
 	struct failure failure;
 	struct store *store;
@@ -210,7 +184,7 @@ static int query_store(sd_varlink *link, sd_json_variant *parameters, struct dae
 
 	if (err)
 		return err;
-	if (sd_json_buildo(&backlog, BACKLOG_PAIRS(daemon)) < 0)
+	if (describe_backlog(daemon, query.viewer, query.pid, &backlog) < 0)
 		return -ENOMEM;
 	err = recorder_store(&daemon->recorder, &store, &failure);
 	if (!err)
@@ -265,7 +239,8 @@ static void on_disconnect(sd_varlink_server *server, sd_varlink *link, void *dat
 static int method_describe(sd_varlink *link, sd_json_variant *parameters,
 			   sd_varlink_method_flags_t flags, void *data)
 {
-	const char *modes[MTECTL_CHECK_ASYMM + 1] = {}, **next = modes;
+	const char *modes[MTECTL_CHECK_ASYMM + 1] = {}, **next = modes, *forbidden = NULL;
+	__autojson sd_json_variant *reply = NULL;
 	struct daemon *daemon = data;
 	struct failure failure;
 	bool ready = !daemon_ready(daemon, &failure);
@@ -273,10 +248,15 @@ static int method_describe(sd_varlink *link, sd_json_variant *parameters,
 	for (unsigned int mode = MTECTL_CHECK_SYNC; ready && mode <= MTECTL_CHECK_ASYMM; mode++)
 		if (daemon->modes & 1U << mode)
 			*next++ = mode_name(mode);
-	return sd_varlink_replybo(link, SD_JSON_BUILD_PAIR_STRING("version", VERSION),
-				  JSON_PAIR_TEXT("problem", ready ? NULL : failure.text),
-				  SD_JSON_BUILD_PAIR_STRV("modes", (char **)modes),
-				  BACKLOG_PAIRS(daemon));
+	if (ready && sd_json_variant_by_key(parameters, "device"))
+		forbidden = caller_forbidden_call(link, json_boolean(parameters, "device"));
+	if (describe_backlog(daemon, caller_uid(link), 0, &reply) < 0 ||
+	    sd_json_variant_merge_objectbo(&reply, SD_JSON_BUILD_PAIR_STRING("version", VERSION),
+					   JSON_PAIR_TEXT("problem", ready ? NULL : failure.text),
+					   SD_JSON_BUILD_PAIR_STRV("modes", (char **)modes),
+					   JSON_PAIR_TEXT("forbidden", forbidden)) < 0)
+		return -ENOMEM;
+	return sd_varlink_reply(link, reply);
 }
 
 int service_start(struct daemon *daemon)

@@ -42,3 +42,8 @@ struct setting_words setting_words(struct setting setting)
 		 setting.force ? ",force" : "");
 	return words;
 }
+
+bool setting_needs_device(struct setting setting)
+{
+	return setting.audit || setting.mode == MTECTL_CHECK_ASYMM;
+}

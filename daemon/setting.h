@@ -26,6 +26,8 @@ struct setting_words {
 const char *mode_name(enum mtectl_check mode);
 int mode_parse(const char *name, enum mtectl_check *mode);
 bool setting_equal(struct setting a, struct setting b);
+/* Whether the preloaded heap needs /dev/mtectl for it. */
+bool setting_needs_device(struct setting setting);
 /* As the preloaded heap takes it, such as "sync,audit". */
 struct setting_words setting_words(struct setting setting);
 

@@ -4,37 +4,33 @@
 #include "cleanup.h"
 #include "enforce.h"
 #include "heap/layout.h"
-#include "protect.h"
+#include "protection.h"
 #include "status.h"
 #include "text.h"
 
-#define PAIR_IF(condition, name, number) \
-	SD_JSON_BUILD_PAIR_CONDITION(!!(condition), name, SD_JSON_BUILD_UNSIGNED(number))
+#define PAIR_COVERAGE(protection, name)                                        \
+	SD_JSON_BUILD_PAIR_CONDITION((protection).is_measured, #name "_bytes", \
+				     SD_JSON_BUILD_UNSIGNED((protection).coverage.name))
 
 static const char *const heap_names[] = {
-	[HEAP_KIND_NONE] = "none",
-	[HEAP_KIND_OWN] = "own",
-	[HEAP_KIND_OURS] = "mtectl",
-	[HEAP_KIND_OTHER_VERSION] = "mtectl",
+	[HEAP_KIND_NONE] = "none",	 [HEAP_KIND_OWN] = "own",
+	[HEAP_KIND_OURS] = "mtectl",	 [HEAP_KIND_OTHER_VERSION] = "mtectl",
+	[HEAP_KIND_UNKNOWN] = "unknown",
 };
 
 int status_describe(struct module *module, const struct process *process, bool measure,
 		    sd_json_variant **status, struct failure *failure)
 {
-	__cleanup(fclosep) FILE *smaps = measure ? process_fopen(process, "smaps") : NULL;
 	__autofree char *name = process_name(process), *exe = process_exe(process), *unit = NULL;
 	const struct carver *carver = carver_find(exe);
-	struct coverage coverage = {};
 	struct protection protection;
 	const char *gap;
 	int err;
 
-	err = protection_read(module, process, &protection, failure);
+	err = protection_read(module, process, measure, &protection, failure);
 	if (err)
 		return err;
 	gap = protection_gap(&protection);
-	if (smaps)
-		coverage = coverage_measure(smaps, protection.heap_shape, carver);
 	sd_pidfd_get_unit(process->pidfd, &unit);
 
 	err = sd_json_buildo(
@@ -51,10 +47,8 @@ int status_describe(struct module *module, const struct process *process, bool m
 		SD_JSON_BUILD_PAIR_BOOLEAN("stacks", !!(protection.heap_options & HEAP_STACKS)),
 		SD_JSON_BUILD_PAIR_INTEGER("threads", protection.state.threads),
 		JSON_PAIR_TEXT("carves", carver ? carver->memory : NULL),
-		PAIR_IF(smaps, "tagged_bytes", coverage.tagged),
-		PAIR_IF(smaps, "uncovered_bytes", coverage.uncovered),
-		PAIR_IF(smaps, "large_bytes", coverage.large),
-		PAIR_IF(smaps, "shared_bytes", coverage.shared));
+		PAIR_COVERAGE(protection, tagged), PAIR_COVERAGE(protection, uncovered),
+		PAIR_COVERAGE(protection, large), PAIR_COVERAGE(protection, shared));
 	return err < 0 ? fail(failure, err, "cannot describe process %d: %m", process->pid) : 0;
 }
 

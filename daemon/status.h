@@ -8,7 +8,6 @@
 #include "module.h"
 #include "policy.h"
 
-/* Measuring walks the process's page tables, which takes as long as its memory is large. */
 int status_describe(struct module *module, const struct process *process, bool measure,
 		    sd_json_variant **status, struct failure *failure);
 bool status_uses_tags(struct module *module, const struct process *process);

@@ -17,11 +17,12 @@
 #define BUNDLED_NAME_OF(name) "bundled_" #name,
 #define IN_ALLOCATOR(name) HEAP_IN_ALLOCATOR,
 #define IN_LIBC(name) HEAP_IN_LIBC,
+#define IN_LINKER(name) HEAP_IN_LINKER,
 
-const char *const hook_names[HEAP_HOOK_COUNT] = { HEAP_HOOKS(NAME_OF, NAME_OF) HEAP_JIT_HOOKS(
-	JIT_NAME_OF) HEAP_BUNDLED_HOOKS(BUNDLED_NAME_OF) };
-static const enum heap_provider providers[HEAP_FIRST_OPTIONAL] = { HEAP_HOOKS(IN_ALLOCATOR,
-									      IN_LIBC) };
+const char *const hook_names[HEAP_HOOK_COUNT] = { HEAP_HOOKS(NAME_OF) HEAP_JIT_HOOKS(JIT_NAME_OF)
+							  HEAP_BUNDLED_HOOKS(BUNDLED_NAME_OF) };
+static const enum heap_provider providers[HEAP_FIRST_OPTIONAL] = { HEAP_HOOKS_IN(
+	IN_ALLOCATOR, IN_LIBC, IN_LINKER) };
 
 struct library {
 	const char *path;
@@ -72,18 +73,11 @@ static bool allocates(const struct library *library)
 	       defines(library, HOOK_calloc) || defines(library, HOOK_realloc);
 }
 
-static int find_libraries(const struct target *target, uint64_t linker, struct library *allocator,
-			  struct library *libc, struct failure *failure)
+static int find_libraries(const struct target *target, const struct r_debug *debug,
+			  struct library *allocator, struct library *libc, struct failure *failure)
 {
-	uint64_t debug_offset = find_export(target_object_at(target, linker), "_r_debug");
-	struct link_map entry;
-	struct r_debug debug;
+	struct link_map entry = { .l_next = debug->r_map };
 
-	if (!debug_offset || !target_read(target, linker + debug_offset, &debug, sizeof(debug)))
-		return fail(failure, -ENOEXEC,
-			    "it does not use glibc; only glibc programs can be protected");
-
-	entry.l_next = debug.r_map;
 	for (size_t i = 0; i < MAX_LINK_MAP && entry.l_next; i++) {
 		const struct object *object;
 
@@ -134,10 +128,18 @@ static int check_allocator(const struct library *allocator, const struct library
 
 static int survey_target(const struct target *target, uint64_t linker, struct survey *survey)
 {
-	struct library libraries[2] = {};
+	const struct object *object = target_object_at(target, linker);
+	uint64_t debug_offset = find_export(object, "_r_debug");
+	struct library libraries[HEAP_PROVIDER_COUNT] = {};
+	struct r_debug debug;
 	int err;
 
-	err = find_libraries(target, linker, &libraries[HEAP_IN_ALLOCATOR],
+	survey->linker_debug = linker + debug_offset;
+	if (!debug_offset || !target_read(target, survey->linker_debug, &debug, sizeof(debug)))
+		return fail(&survey->failure, -ENOEXEC,
+			    "it does not use glibc; only glibc programs can be protected");
+	read_library(object, linker, &libraries[HEAP_IN_LINKER]);
+	err = find_libraries(target, &debug, &libraries[HEAP_IN_ALLOCATOR],
 			     &libraries[HEAP_IN_LIBC], &survey->failure);
 	if (!err)
 		err = check_allocator(&libraries[HEAP_IN_ALLOCATOR], &libraries[HEAP_IN_LIBC],
@@ -175,24 +177,32 @@ static uint64_t bias_of(const struct object *object)
 	return 0;
 }
 
-/* All of an object's or none. A file can be mapped without having been loaded. */
-static void add_optional(const struct target *target, const struct optional_functions *found,
-			 struct survey *survey)
+/* A file can be mapped without having been loaded. */
+static bool is_loaded(const struct target *target, const struct optional_functions *found)
 {
-	size_t hook;
-
-	for (hook = HEAP_FIRST_OPTIONAL; hook < HEAP_HOOK_COUNT; hook++) {
+	for (size_t hook = HEAP_FIRST_OPTIONAL; hook < HEAP_HOOK_COUNT; hook++) {
 		const struct function_entry *entry = &found->entries[hook];
 		uint32_t code[2];
 
-		if (entry->address && (survey->functions[hook].address ||
-				       !target_read(target, entry->address, code, sizeof(code)) ||
+		if (entry->address && (!target_read(target, entry->address, code, sizeof(code)) ||
 				       memcmp(code, entry->code, function_entry_known(entry)) != 0))
-			return;
+			return false;
 	}
+	return true;
+}
+
+/* All of an object's or none. Each hook can serve one object. */
+static bool add_optional(const struct optional_functions *found, struct survey *survey)
+{
+	size_t hook;
+
+	for (hook = HEAP_FIRST_OPTIONAL; hook < HEAP_HOOK_COUNT; hook++)
+		if (found->entries[hook].address && survey->functions[hook].address)
+			return false;
 	for (hook = HEAP_FIRST_OPTIONAL; hook < HEAP_HOOK_COUNT; hook++)
 		if (found->entries[hook].address)
 			survey->functions[hook] = found->entries[hook];
+	return true;
 }
 
 static int examine_objects(const struct target *target, const struct request *request,
@@ -207,8 +217,10 @@ static int examine_objects(const struct target *target, const struct request *re
 		if (is_heap_library(object->code->name) || !elf_view_open(object->fd, &view))
 			continue;
 		component = request->force ? 0 : component_find(&view);
-		if (request->linker && optional_find(&view, bias_of(object), &found))
-			add_optional(target, &found, survey);
+		if (request->linker && optional_find(&view, bias_of(object), &found) &&
+		    is_loaded(target, &found) && !add_optional(&found, survey) && !request->force &&
+		    optional_has_jit(&found))
+			component = COMPONENT_UNPATCHED_JIT;
 		elf_view_close(&view);
 		if (component)
 			return fail(&survey->failure, -ENOEXEC,

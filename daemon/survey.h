@@ -11,6 +11,7 @@ extern const char *const hook_names[HEAP_HOOK_COUNT];
 struct survey {
 	/* The address is 0 for a function that the process does not have. */
 	struct function_entry functions[HEAP_HOOK_COUNT];
+	uint64_t linker_debug; /* the address of _r_debug */
 	int err;
 	struct failure failure;
 };

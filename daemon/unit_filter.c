@@ -6,7 +6,6 @@
 #include "seccomp.h"
 #include "unit_filter.h"
 
-#define SYSTEMD "org.freedesktop.systemd1"
 /* SystemCallErrorNumber= is above this if it means "kill". */
 #define MAX_ERRNO 4095
 
@@ -35,13 +34,12 @@ static uint32_t judge(const void *data, const char *name)
 	return filter->allows ? refusal : SECCOMP_RET_ALLOW;
 }
 
-int unit_filter_find_obstacle(sd_bus *bus, const char *object, bool by_device,
-			      const char **obstacle)
+int unit_filter_find_obstacle(const struct unit *unit, bool by_device, const char **obstacle)
 {
 	__cleanup(sd_bus_message_unrefp) sd_bus_message *reply = NULL;
 	__cleanup(free_strings) char **list = NULL;
 	struct filter filter;
-	int err = sd_bus_get_property(bus, SYSTEMD, object, SYSTEMD ".Service", "SystemCallFilter",
+	int err = sd_bus_get_property(unit->bus, SYSTEMD, unit->object, SERVICE, "SystemCallFilter",
 				      NULL, &reply, "(bas)");
 
 	if (err >= 0)
@@ -51,12 +49,12 @@ int unit_filter_find_obstacle(sd_bus *bus, const char *object, bool by_device,
 	if (err >= 0)
 		err = sd_bus_message_read_strv(reply, &list);
 	if (err >= 0)
-		err = sd_bus_get_property_trivial(bus, SYSTEMD, object, SYSTEMD ".Service",
+		err = sd_bus_get_property_trivial(unit->bus, SYSTEMD, unit->object, SERVICE,
 						  "SystemCallErrorNumber", NULL, 'i',
 						  &filter.error);
 	if (err < 0)
 		return err;
 	filter.list = list;
-	*obstacle = seccomp_find_preload_obstacle(judge, &filter, by_device);
+	*obstacle = seccomp_find_named_obstacle(judge, &filter, heap_need_to_start(by_device));
 	return 0;
 }

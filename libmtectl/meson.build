@@ -17,6 +17,6 @@ install_headers('include/mtectl/mode.h', subdir: 'mtectl')
 import('pkgconfig').generate(libmtectl, name: 'mtectl',
   description: 'Arm memory tagging for servers')
 
-# The daemon examines a process with the same code as the preloaded heap does.
+# The daemon examines a process with the same code as the heap does.
 examining_sources = files('heap/bundled.c', 'heap/components.c', 'heap/elf_view.c', 'heap/lockfree.c',
                           'heap/optional.c', 'heap/veneer.c')

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The protocol is specified in uapi/mtectl.h. */
 #include <linux/compat.h>
-#include <linux/mm.h>
-#include <linux/sched/mm.h>
 #include <linux/sched/signal.h>
 #include <net/genetlink.h>
 
@@ -44,10 +42,11 @@ static int check_target(struct task_struct *thread, struct genl_info *info)
 	return 0;
 }
 
-/* Calls @act with one of the process's threads, while the process cannot exec. */
+/* Calls @act with one of the process's threads. While it is changed, the process cannot exec. */
 static int with_process(struct genl_info *info,
 			int (*act)(struct task_struct *thread, struct genl_info *info))
 {
+	bool changes = info->genlhdr->cmd != MTECTL_CMD_GET;
 	struct task_struct *thread;
 	int err;
 
@@ -61,10 +60,11 @@ static int with_process(struct genl_info *info,
 		return -ESRCH;
 	}
 
-	err = down_read_killable(&thread->signal->exec_update_lock);
+	err = changes ? down_read_killable(&thread->signal->exec_update_lock) : 0;
 	if (!err) {
 		err = check_target(thread, info) ?: act(thread, info);
-		up_read(&thread->signal->exec_update_lock);
+		if (changes)
+			up_read(&thread->signal->exec_update_lock);
 	}
 	put_task_struct(thread);
 	return err;
@@ -117,32 +117,12 @@ static int read_array(struct genl_info *info, int attribute, void *array, size_t
 	return 0;
 }
 
-static int measure_tagged(struct mm_struct *mm, u64 *size)
-{
-	struct vm_area_struct *vma;
-	VMA_ITERATOR(iterator, mm, 0);
-
-	if (mmap_read_lock_killable(mm))
-		return -EINTR;
-	for_each_vma(iterator, vma)
-		if (vma->vm_flags & VM_MTE)
-			*size += vma->vm_end - vma->vm_start;
-	mmap_read_unlock(mm);
-	return 0;
-}
-
 static int get_process(struct task_struct *thread, struct genl_info *info)
 {
-	struct mm_struct *mm = get_task_mm(thread);
 	struct mtectl_state state;
-	int err;
 
-	if (!mm)
-		return -ESRCH;
 	mode_get(thread, &state);
-	err = measure_tagged(mm, &state.tagged_size);
-	mmput(mm);
-	return err ?: reply(info, MTECTL_A_STATE, &state, sizeof(state));
+	return state.threads ? reply(info, MTECTL_A_STATE, &state, sizeof(state)) : -ESRCH;
 }
 
 static int set_process(struct task_struct *thread, struct genl_info *info)

@@ -23,6 +23,8 @@ static struct cell cell_tagged(sd_json_variant *status, const char *field)
 	double tagged = mebibytes(status, "tagged_bytes");
 	double all = tagged + mebibytes(status, "uncovered_bytes");
 
+	if (!sd_json_variant_by_key(status, "tagged_bytes"))
+		return cell_printf("-");
 	return cell_printf("%.1f MiB (%.0f%%)", tagged, all > 0 ? tagged * 100 / all : 0);
 }
 
@@ -30,6 +32,8 @@ static struct cell cell_uncovered(sd_json_variant *status, const char *field)
 {
 	const char *carves = json_string(status, "carves");
 
+	if (!sd_json_variant_by_key(status, "uncovered_bytes"))
+		return cell_printf("-");
 	return cell_printf("%.1f MiB%s%s", mebibytes(status, "uncovered_bytes"),
 			   carves ? ", with its " : "", carves ?: "");
 }

@@ -181,6 +181,8 @@ void render_report(sd_json_variant *fault)
 	print_line("  Process:  %s (%s), pid %" PRIi64 ", thread %" PRIi64 " (%s)",
 		   text_of(fault, "name"), text_of(fault, "exe"), json_integer(fault, "pid"),
 		   json_integer(fault, "tid"), text_of(fault, "thread"));
+	if (has(fault, "user"))
+		print_line("  User:     %" PRIi64, json_integer(fault, "user"));
 	if (json_string(fault, "kernel"))
 		print_line("  Kernel:   %s", json_string(fault, "kernel"));
 	if (json_string(fault, "unit"))

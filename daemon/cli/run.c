@@ -81,7 +81,7 @@ static bool lists_mode(sd_json_variant *host, enum mtectl_check mode)
 static int check_host(struct setting setting, struct failure *failure)
 {
 	bool basic = setting.mode == MTECTL_CHECK_SYNC || setting.mode == MTECTL_CHECK_OFF;
-	__autojson sd_json_variant *host = NULL;
+	__autojson sd_json_variant *host = NULL, *parameters = NULL;
 	int err = host_check_mte(failure);
 
 	if (err)
@@ -89,7 +89,10 @@ static int check_host(struct setting setting, struct failure *failure)
 	if (access(HEAP_PATH, R_OK))
 		return fail(failure, -errno, "cannot read %s: %m; reinstall mtectl", HEAP_PATH);
 
-	err = client_call("Describe", NULL, &host, failure);
+	if (sd_json_buildo(&parameters,
+			   SD_JSON_BUILD_PAIR_BOOLEAN("device", setting_needs_device(setting))) < 0)
+		return fail(failure, -ENOMEM, "%m");
+	err = client_call("Describe", parameters, &host, failure);
 	if (!err && json_string(host, "problem"))
 		err = fail(failure, -ENODEV, "%s", json_string(host, "problem"));
 	if (err && basic && !setting.audit) {
@@ -99,10 +102,15 @@ static int check_host(struct setting setting, struct failure *failure)
 	if (err)
 		return err;
 
+	if (json_string(host, "forbidden"))
+		return fail(failure, -EPERM,
+			    "the seccomp filter in force here forbids %s(), which the heap needs; "
+			    "allow it",
+			    json_string(host, "forbidden"));
 	if (!basic && !lists_mode(host, setting.mode))
 		return fail(failure, -EOPNOTSUPP, "this CPU has no %s mode; use --mode sync",
 			    mode_name(setting.mode));
-	if ((setting.audit || setting.mode == MTECTL_CHECK_ASYMM) && access("/dev/mtectl", R_OK))
+	if (setting_needs_device(setting) && access("/dev/mtectl", R_OK))
 		return fail(
 			failure, -errno,
 			"--audit and --mode asymm need /dev/mtectl: %m; make it available here");

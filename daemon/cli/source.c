@@ -8,6 +8,7 @@
 #include "timestamp.h"
 
 #define SETTLE_USEC (20 * USEC_PER_SEC)
+#define SETTLE_FOREIGN_USEC (3 * USEC_PER_SEC)
 #define POLL_USEC 50000
 
 int source_open(const struct arguments *arguments, struct source *source, struct failure *failure)
@@ -25,14 +26,21 @@ void source_close(struct source *source)
 }
 
 /* Someone who has just seen a crash expects to find it, though its report takes a moment. */
+static int64_t patience_for(sd_json_variant *reply)
+{
+	if (json_integer(reply, "pending") > json_integer(reply, "foreign"))
+		return SETTLE_USEC;
+	return json_integer(reply, "pending") ? SETTLE_FOREIGN_USEC : 0;
+}
+
 static int call_settled(struct source *source, const char *method, sd_json_variant *parameters,
 			sd_json_variant **reply, struct failure *failure)
 {
-	int64_t deadline = source->settled ? 0 : clock_usec(CLOCK_MONOTONIC) + SETTLE_USEC;
+	int64_t began = clock_usec(CLOCK_MONOTONIC);
 	int err;
 
-	while (!(err = client_call(method, parameters, reply, failure)) &&
-	       json_integer(*reply, "pending") && clock_usec(CLOCK_MONOTONIC) < deadline) {
+	while (!(err = client_call(method, parameters, reply, failure)) && !source->settled &&
+	       clock_usec(CLOCK_MONOTONIC) - began < patience_for(*reply)) {
 		*reply = sd_json_variant_unref(*reply);
 		usleep(POLL_USEC);
 	}

@@ -70,6 +70,9 @@ unsigned int component_find(const struct elf_view *view)
 
 const char *component_objection(unsigned int number)
 {
+	if (number == COMPONENT_UNPATCHED_JIT)
+		return CONTAINS("PCRE2's JIT",
+				"reads past its subjects and cannot be diverted here");
 	return number - 1 < COMPONENT_COUNT ? components[number - 1].objection :
 					      CONTAINS("a component", "tags would break");
 }

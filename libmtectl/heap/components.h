@@ -1,9 +1,12 @@
 /* SPDX-License-Identifier: MIT */
-/* Parts of correct programs that tags would break. For the daemon and the preloaded heap. */
+/* Parts of correct programs that tags would break. For the daemon and the heap. */
 #ifndef HEAP_COMPONENTS_H
 #define HEAP_COMPONENTS_H
 
 #include "elf_view.h"
+
+/* Stands for PCRE2 where its hooks cannot be patched in. No search finds it. */
+#define COMPONENT_UNPATCHED_JIT 1000
 
 /* Returns the number, from 1, of one that the file contains, or else 0. */
 unsigned int component_find(const struct elf_view *view);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * The heap's root. The same sources make two libraries: one that the dynamic
- * linker preloads, and one without imports or relocations that the daemon maps
+ * linker preloads, and one without imports that the daemon maps
  * into a running process. HEAP_ATTACHED tells them apart.
  */
 #ifndef HEAP_CONTROL_H

@@ -5,8 +5,6 @@
  */
 #include "error.h"
 
-#define PRINT(text) os_print(text, sizeof(text) - 1)
-
 static unsigned int errors_seen;
 
 void heap_error(enum heap_error_kind kind, uintptr_t pointer)
@@ -16,10 +14,11 @@ void heap_error(enum heap_error_kind kind, uintptr_t pointer)
 
 	if (!(options & HEAP_CHECKS))
 		return;
-	if (!(options & HEAP_AUDIT) && kind == HEAP_BAD_FREE)
-		PRINT("mtectl: free of a pointer that is not a live block; see 'mtectl faults'\n");
-	else if (!(options & HEAP_AUDIT))
-		PRINT("mtectl: a block was written past its end; see 'mtectl faults'\n");
+	if (!(options & HEAP_AUDIT))
+		os_print_line("mtectl: ",
+			      kind == HEAP_BAD_FREE ? "free of a pointer that is not a live block" :
+						      "a block was written past its end",
+			      "; see 'mtectl faults'\n");
 
 	error = &heap.errors[__atomic_fetch_add(&errors_seen, 1, __ATOMIC_RELAXED) % HEAP_ERRORS];
 	error->pointer = pointer;

@@ -12,6 +12,8 @@
 enum heap_provider {
 	HEAP_IN_ALLOCATOR,
 	HEAP_IN_LIBC,
+	HEAP_IN_LINKER,
+	HEAP_PROVIDER_COUNT
 };
 
 #define HEAP_DELETE_OPERATORS(X)               \
@@ -37,7 +39,8 @@ enum heap_provider {
 	X(_ZnamSt11align_val_tRKSt9nothrow_t)
 
 /* clang-format off */
-#define HEAP_HOOKS(ALLOCATOR, LIBC) \
+#define HEAP_HOOKS_IN(ALLOCATOR, LIBC, LINKER) \
+	LINKER(_dl_debug_state) \
 	LIBC(_Fork) LIBC(pthread_create) LIBC(__call_tls_dtors) LIBC(madvise) \
 	ALLOCATOR(free) ALLOCATOR(free_sized) ALLOCATOR(free_aligned_sized) \
 	ALLOCATOR(dallocx) ALLOCATOR(sdallocx) HEAP_DELETE_OPERATORS(ALLOCATOR) \
@@ -48,6 +51,7 @@ enum heap_provider {
 	ALLOCATOR(posix_memalign) ALLOCATOR(valloc) ALLOCATOR(pvalloc) \
 	HEAP_NEW_OPERATORS(ALLOCATOR) HEAP_ALIGNED_NEW_OPERATORS(ALLOCATOR) \
 	ALLOCATOR(malloc)
+#define HEAP_HOOKS(X) HEAP_HOOKS_IN(X, X, X)
 
 /* PCRE2's, with the bytes in a code unit. Our functions for these are called jit_NAME. */
 #define HEAP_JIT_HOOKS(X) \
@@ -69,7 +73,7 @@ enum heap_provider {
 #define HEAP_BUNDLED_HOOK_ID(name) HOOK_bundled_##name,
 
 enum heap_hook {
-	HEAP_HOOKS(HEAP_HOOK_ID, HEAP_HOOK_ID)
+	HEAP_HOOKS(HEAP_HOOK_ID)
 	HEAP_JIT_HOOKS(HEAP_JIT_HOOK_ID) HEAP_BUNDLED_HOOKS(HEAP_BUNDLED_HOOK_ID) HEAP_HOOK_COUNT
 };
 

@@ -16,9 +16,10 @@
 #include <stdint.h>
 
 #include "hooks.h"
+#include "uapi/mtectl.h"
 
 #define HEAP_MAGIC 0x70616568636574ULL
-#define HEAP_VERSION 2
+#define HEAP_VERSION 3
 
 /* How "mtectl run" passes its options: a comma-separated list of words. */
 #define HEAP_ENVIRONMENT "MTECTL_HEAP"
@@ -37,7 +38,8 @@
 #define HEAP_ENABLED (1U << 0) /* serve new allocations */
 #define HEAP_CHECKS (1U << 1)  /* report the errors that the heap finds itself */
 #define HEAP_STACKS (1U << 2)
-#define HEAP_AUDIT (1U << 3) /* survive errors, and leave freed contents alone */
+#define HEAP_AUDIT (1U << 3)  /* survive errors, and leave freed contents alone */
+#define HEAP_FORCED (1U << 4) /* carry on with a component that tags would break */
 
 /* Written in one piece. */
 struct heap_switch {
@@ -48,7 +50,7 @@ struct heap_switch {
 
 static inline struct heap_switch heap_switch_for(uint32_t options)
 {
-	uint32_t work = options & ~HEAP_CHECKS;
+	uint32_t work = options & ~(HEAP_CHECKS | HEAP_FORCED);
 
 	return (struct heap_switch){ options, work == HEAP_ENABLED ? HEAP_EXACT_MAX : 0,
 				     work == (HEAP_ENABLED | HEAP_STACKS) ? HEAP_EXACT_MAX : 0 };
@@ -245,8 +247,10 @@ struct heap_control {
 	uintptr_t main_stack_top;
 	uintptr_t next[HEAP_HOOK_COUNT];
 	/* The last instruction that attaching replaces. With it in place, all are. */
-	uintptr_t last_patch_address;
-	uint32_t last_patch;
+	struct mtectl_patch last_patch;
+	/* For the attached heap: the linker's struct r_debug, or 0 if no library may be examined. */
+	uintptr_t linker_debug;
+	struct mtectl_patch optional_patches[HEAP_HOOK_COUNT - HEAP_FIRST_OPTIONAL];
 
 	struct heap_error errors[HEAP_ERRORS];
 	/* In the slots of HEAP_CARVABLE or more that threads have. Far from what the fast paths read. */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Doubly linked lists whose empty state is all zeroes, so that they need no relocation. */
+/* Doubly linked lists whose empty state is all zeroes. */
 #ifndef HEAP_LIST_H
 #define HEAP_LIST_H
 

@@ -1,18 +1,14 @@
 // SPDX-License-Identifier: MIT
-/* Does for the preloaded heap what the daemon's survey does for the attached one. */
-#include <fcntl.h>
+/* The objects in a process, as the preloaded heap sees them. */
 #include <link.h>
 #include <sys/auxv.h>
-#include <unistd.h>
 
-#include "components.h"
-#include "control.h"
+#include "examine.h"
 #include "objects.h"
-#include "patch.h"
 
 struct examination {
 	size_t skip;
-	bool force;
+	uint32_t options;
 	unsigned int component;
 };
 
@@ -39,30 +35,12 @@ static bool is_known(const struct dl_phdr_info *object)
 static int examine(struct dl_phdr_info *object, size_t size, void *data)
 {
 	struct examination *examination = data;
-	struct optional_functions functions;
-	struct elf_view view;
-	bool found = false;
-	int fd;
 
-	if (examination->skip) {
+	if (examination->skip)
 		examination->skip--;
-		return 0;
-	}
-	fd = is_known(object) ? -1 :
-				open(*object->dlpi_name ? object->dlpi_name : "/proc/self/exe",
-				     O_RDONLY | O_CLOEXEC);
-	if (fd < 0)
-		return 0;
-	if (elf_view_open(fd, &view)) {
-		examination->component = examination->force ? 0 : component_find(&view);
-		found = !examination->component &&
-			optional_find(&view, object->dlpi_addr, &functions);
-		elf_view_close(&view);
-	}
-	close(fd);
-	/* Only now: the view lay beside the object, where the veneers have to go. */
-	if (found)
-		patch_in(&functions);
+	else if (!is_known(object))
+		examination->component =
+			examine_object(object->dlpi_name, object->dlpi_addr, examination->options);
 	return examination->component != 0;
 }
 
@@ -81,9 +59,9 @@ static int count(struct dl_phdr_info *object, size_t size, void *data)
 }
 
 /* New objects join the end of the list. Those that have left again only widen the search. */
-unsigned int objects_examine(bool force)
+unsigned int objects_examine(uint32_t options)
 {
-	struct examination examination = { .force = force };
+	struct examination examination = { .options = options };
 	struct census census = {};
 
 	if (dl_iterate_phdr(count, &census))

@@ -2,14 +2,10 @@
 #ifndef HEAP_OBJECTS_H
 #define HEAP_OBJECTS_H
 
-#include <stdbool.h>
+#include <stdint.h>
 
-/*
- * Looks at the objects that were loaded since the last call, and does not
- * allocate. Returns the number of a component that tags would break, or else 0,
- * having patched in the optional hooks.
- */
-unsigned int objects_examine(bool force);
+/* Calls examine_object() for those that were loaded since the last call, until one objects. */
+unsigned int objects_examine(uint32_t options);
 /* Something unique to the object that has @address, or NULL. dladdr() is far slower. */
 const void *object_of(const void *address);
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The hooks that may be in any object. For the daemon and the preloaded heap. */
+/* The hooks that may be in any object. For the daemon and the heap. */
 #ifndef HEAP_OPTIONAL_H
 #define HEAP_OPTIONAL_H
 
@@ -14,6 +14,15 @@ struct optional_functions {
 
 /* Returns whether the file, loaded at @bias, has any. */
 bool optional_find(const struct elf_view *view, uint64_t bias, struct optional_functions *found);
+
+/* Unlike a bundled allocator, these break the program unless they are diverted. */
+static inline bool optional_has_jit(const struct optional_functions *functions)
+{
+	for (size_t hook = HEAP_FIRST_JIT; hook < HEAP_FIRST_BUNDLED; hook++)
+		if (functions->entries[hook].address)
+			return true;
+	return false;
+}
 
 /* How many bytes of its code an entry has. */
 static inline size_t function_entry_known(const struct function_entry *entry)

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * All of the heap's system calls. They bypass libc, which the attached heap is
+ * The heap's system calls. They bypass libc, which the attached heap is
  * not linked to, and so leave errno alone. daemon/seccomp.c lists them too.
  */
 #ifndef HEAP_OS_H
@@ -10,7 +10,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* For whatever has its address taken, which would otherwise need a relocation. */
+#include "uapi/mtectl.h"
+
+/* For whatever has its address taken, which would otherwise come from the GOT. */
 #define HIDDEN __attribute__((__visibility__("hidden")))
 
 enum os_memory {
@@ -27,9 +29,10 @@ void os_set_apart(uintptr_t address, size_t size, bool apart);
 void os_keep_pages_small(uintptr_t address, size_t size);
 bool os_is_readable(uintptr_t pointer);
 bool os_stop_checks(void);
+bool os_set_all_threads(struct mtectl_setting setting);
 int os_thread_id(void);
 bool os_is_main_thread(void);
-void os_print(const char *text, size_t size);
+void os_print_line(const char *start, const char *middle, const char *end);
 
 static inline uintptr_t thread_pointer(void)
 {

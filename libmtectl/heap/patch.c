@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /*
- * The preloaded heap diverts the optional functions itself. It writes through
+ * Diverts the optional functions from inside the process. It writes through
  * /proc/self/mem, which MemoryDenyWriteExecute= allows, unlike mprotect().
  */
 #include <fcntl.h>
@@ -18,19 +18,24 @@
 
 /* Only their addresses matter here. */
 typedef void any_function(void);
-HIDDEN any_function HEAP_JIT_HOOKS(JIT) HEAP_BUNDLED_HOOKS(BUNDLED) end_of_hooks;
+any_function HEAP_JIT_HOOKS(JIT) HEAP_BUNDLED_HOOKS(BUNDLED) end_of_hooks;
 
 static any_function *const hooks[] = { HEAP_JIT_HOOKS(JIT) HEAP_BUNDLED_HOOKS(BUNDLED) };
-static struct mtectl_patch applied[HEAP_HOOK_COUNT];
+
+static struct mtectl_patch *patch_of(enum heap_hook hook)
+{
+	return &heap.optional_patches[hook - HEAP_FIRST_OPTIONAL];
+}
 
 /* A hook is free again once its library has been unloaded. */
 static bool is_in_use(int memory, enum heap_hook hook)
 {
+	const struct mtectl_patch *patch = patch_of(hook);
 	uint32_t instruction;
 
-	return applied[hook].address &&
-	       pread(memory, &instruction, sizeof(instruction), (off_t)applied[hook].address) > 0 &&
-	       instruction == applied[hook].replacement;
+	return patch->address &&
+	       pread(memory, &instruction, sizeof(instruction), (off_t)patch->address) > 0 &&
+	       instruction == patch->replacement;
 }
 
 /* Downwards only, because above a program lies its break. */
@@ -84,33 +89,47 @@ static bool prepare(int memory, const struct function_entry *functions, struct v
 }
 
 /* The hooks' order makes it safe to stop at any point. */
-static void apply(int memory, const struct veneer *veneers)
+static bool apply(int memory, const struct veneer *veneers)
 {
 	size_t hook;
 
 	for (hook = HEAP_FIRST_OPTIONAL; hook < HEAP_HOOK_COUNT; hook++) {
 		if (veneers[hook].original) {
 			heap.next[hook] = veneers[hook].original;
-			applied[hook] = veneers[hook].patch;
+			*patch_of(hook) = veneers[hook].patch;
 		}
 	}
 	for (hook = HEAP_FIRST_OPTIONAL; hook < HEAP_HOOK_COUNT; hook++)
 		if (veneers[hook].original &&
-		    !write_code(memory, applied[hook].address, &applied[hook].replacement,
+		    !write_code(memory, patch_of(hook)->address, &patch_of(hook)->replacement,
 				sizeof(uint32_t)))
-			return;
+			return false;
+	return true;
 }
 
-void patch_in(const struct optional_functions *functions)
+/* An object may be examined twice. Its hooks are patched in all together or not at all. */
+static bool is_patched(int memory, const struct function_entry *functions)
+{
+	for (size_t hook = HEAP_FIRST_OPTIONAL; hook < HEAP_HOOK_COUNT; hook++)
+		if (functions[hook].address)
+			return patch_of(hook)->address - functions[hook].address <
+				       sizeof(functions->code) &&
+			       is_in_use(memory, hook);
+	return true;
+}
+
+bool patch_in(const struct optional_functions *functions)
 {
 	/* Too much for a small stack. The loader's lock, or the heap's start, keeps others out. */
 	static struct veneer veneers[HEAP_HOOK_COUNT];
 	int memory = open("/proc/self/mem", O_RDWR | O_CLOEXEC);
+	bool done;
 
 	if (memory < 0)
-		return;
+		return false;
 	memset(veneers, 0, sizeof(veneers));
-	if (prepare(memory, functions->entries, veneers))
-		apply(memory, veneers);
+	done = is_patched(memory, functions->entries) ||
+	       (prepare(memory, functions->entries, veneers) && apply(memory, veneers));
 	close(memory);
+	return done;
 }

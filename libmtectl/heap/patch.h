@@ -4,7 +4,7 @@
 
 #include "optional.h"
 
-/* For an object that no other thread is running yet. Hooks that are in use stay as they are. */
-void patch_in(const struct optional_functions *functions);
+/* For an object that no other thread is running yet. It fails if another has its hooks. */
+bool patch_in(const struct optional_functions *functions);
 
 #endif

@@ -2,23 +2,21 @@
 /* Sets up the preloaded heap: its options, the thread's mode and the next allocator. */
 #include <dlfcn.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <link.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
-#include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/random.h>
 #include <unistd.h>
 
 #include "components.h"
 #include "entry.h"
+#include "examine.h"
 #include "fork.h"
 #include "objects.h"
 #include "stand_in.h"
-#include "uapi/mtectl.h"
 
 #define HOOK_NAME(name) #name,
 /* Set by the first process that finds no MTE, so that its children do not repeat it. */
@@ -28,10 +26,9 @@ extern void *__libc_stack_end;
 void __gmon_start__(void);
 
 bool preload_owns_operators;
-static const char *const hook_names[] = { HEAP_HOOKS(HOOK_NAME, HOOK_NAME) };
+static const char *const hook_names[] = { HEAP_HOOKS(HOOK_NAME) };
 static const char *const mode_names[] = { "off", "sync", "async", "asymm" };
 static const char *complaint;
-static bool forced;
 
 static bool is_word(const char *text, size_t length, const char *word)
 {
@@ -55,7 +52,7 @@ static bool parse_word(const char *text, size_t length, struct mtectl_setting *s
 	} else if (is_word(text, length, "no-stacks")) {
 		*options &= ~HEAP_STACKS;
 	} else if (is_word(text, length, "force")) {
-		forced = true;
+		*options |= HEAP_FORCED;
 	} else {
 		return !length;
 	}
@@ -80,44 +77,23 @@ static bool parse_options(struct mtectl_setting *setting, uint32_t *options)
 	return true;
 }
 
-static bool set_all_threads(const struct mtectl_setting *setting)
-{
-	struct mtectl_request request = { .setting = *setting };
-	int device = open("/dev/mtectl", O_RDONLY | O_CLOEXEC), err;
-
-	if (device < 0)
-		return false;
-	err = ioctl(device, MTECTL_IOC_SET, &request);
-	close(device);
-	return !err;
-}
-
 /* There is one thread so far, because starting another allocates. */
 static bool set_mode(const struct mtectl_setting *setting)
 {
 	static const unsigned long checks[] = { 0, PR_MTE_TCF_SYNC, PR_MTE_TCF_ASYNC };
 
 	if (setting->flags || setting->mode == MTECTL_CHECK_ASYMM)
-		return set_all_threads(setting);
+		return os_set_all_threads(*setting);
 	return !prctl(PR_SET_TAGGED_ADDR_CTRL,
 		      PR_TAGGED_ADDR_ENABLE | checks[setting->mode] | 0xfffeUL << PR_MTE_TAG_SHIFT,
 		      0, 0, 0);
-}
-
-/* One write, so that the line stays whole. */
-static void print_line(const char *before, const char *after)
-{
-	char line[256], *end = line;
-
-	end = stpcpy(stpcpy(stpcpy(end, before), complaint), after);
-	os_print(line, end - line);
 }
 
 static void refuse_if_asked(void)
 {
 	if (strtol(getenv(HEAP_RUN_PID) ?: "", NULL, 10) != getpid())
 		return;
-	print_line("mtectl: cannot protect this program: ", "; --force overrides this\n");
+	os_print_line("mtectl: cannot protect this program: ", complaint, SAYS_OVERRIDE);
 	_exit(1);
 }
 
@@ -151,7 +127,7 @@ static enum heap_veto configure(void)
 		HEAP_ENVIRONMENT " takes only sync, async, asymm, off, audit, no-stacks and force";
 	if (!parse_options(&setting, &options))
 		return HEAP_VETO_START;
-	component = objects_examine(forced);
+	component = objects_examine(options);
 	if (component) {
 		complaint = component_objection(component);
 		refuse_if_asked();
@@ -230,27 +206,21 @@ static void complain(void)
 		return;
 	if (!(getauxval(AT_HWCAP2) & HWCAP2_MTE))
 		setenv(SAID_SO, "1", 1);
-	print_line("mtectl: running untagged: ",
-		   heap.veto >= HEAP_VETO_COMPONENT ? "; --force overrides this\n" : "\n");
+	os_print_line(SAYS_UNTAGGED, complaint,
+		      heap.veto >= HEAP_VETO_COMPONENT ? SAYS_OVERRIDE : "\n");
 }
 
 /*
  * The start-up code of every library calls this before its constructors, which
- * is how we learn of dlopen() without changing how that searches. It is too late
- * to refuse by then, so the heap stands down.
+ * is how we learn of dlopen() without changing how that searches.
  */
 EXPORT void __gmon_start__(void)
 {
 	int saved_errno = errno;
-	unsigned int component = heap.high && !heap.veto ? objects_examine(forced) : 0;
+	unsigned int component = heap.high && !heap.veto ? objects_examine(heap_options()) : 0;
 
-	if (component) {
-		heap_veto(HEAP_VETO_COMPONENT + component);
-		if (!set_all_threads(&(struct mtectl_setting){ .mode = MTECTL_CHECK_OFF }))
-			os_stop_checks();
-		complaint = component_objection(component);
-		complain();
-	}
+	if (component)
+		examine_stand_down(component);
 	errno = saved_errno;
 }
 

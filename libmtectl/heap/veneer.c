@@ -16,6 +16,7 @@
 
 #define B 0x14000000U
 #define BR_X16 0xd61f0200U
+#define RET 0xd65f03c0U
 #define MOVZ 0xd2800000U
 #define MOVK 0xf2800000U
 #define LDR_LITERAL 0x58000000U
@@ -101,6 +102,8 @@ static void emit_moved(struct assembler *assembler, uint32_t instruction, uint64
 		emit_constant(assembler, instruction & 31,
 			      instruction >> 31 ? (pc & ~0xfffULL) + offset * 4096 : pc + offset);
 		emit_branch(assembler, pc + 4);
+	} else if (instruction == RET) {
+		emit(assembler, instruction);
 	} else if (matches(instruction, 0xffe0001f, 0xd4200000)) { /* brk */
 		assembler->err = -EBUSY;
 	} else if (matches(instruction, 0x3b000000, 0x18000000) ||	   /* load from a literal */

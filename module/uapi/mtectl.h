@@ -12,6 +12,7 @@
  * for a process that has exited fails with ESRCH whoever has its pid now.
  *
  * MTECTL_CMD_GET      PID, PID_INODE -> STATE
+ *	Never waits for the process, whatever locks that holds.
  * MTECTL_CMD_SET      PID, PID_INODE, SETTING
  *	On return the setting holds for every thread, running or being created.
  *	The tagged address ABI is turned on and stays on, because tagged
@@ -94,7 +95,6 @@ struct mtectl_state {
 	__u32 flags; /* MTECTL_STATE_* */
 	__u32 threads;
 	__u32 reserved;
-	__u64 tagged_size; /* address space that is PROT_MTE; netlink only */
 };
 
 #define MTECTL_MAX_MAPPINGS 16

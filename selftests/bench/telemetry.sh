@@ -42,7 +42,7 @@ again=$(crash_cost is_stored LD_PRELOAD=libmtectl-heap.so)
 
 configure <<<$'[Daemon]\nMetrics=yes\n[Rule]\nExecutable=/usr/bin/redis-server'
 curl -sf 127.0.0.1:9748/metrics >/dev/null
-daemon=$(systemctl show -P MainPID mtectld)
+daemon=$(daemon_pid)
 wakeups() {
 	awk '$1 == "voluntary_ctxt_switches:" { print $2 }' "/proc/$daemon/status"
 }

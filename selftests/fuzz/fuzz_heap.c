@@ -74,7 +74,7 @@ static void plant_heap(char *memory, struct mtectl_fault *fault)
 	spoil(control, sizeof(*control), 1);
 	control->magic = HEAP_MAGIC;
 	control->version = HEAP_VERSION;
-	control->last_patch_address = control->low = control->origin = 0;
+	control->last_patch.address = control->low = control->origin = 0;
 	control->high = MEMORY_SIZE;
 	control->units = REMOTE(units);
 	control->errors[0] =

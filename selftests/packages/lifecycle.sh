@@ -82,11 +82,11 @@ test_library() {
 test_upgrade() {
 	local daemon
 	start_protected
-	daemon=$(systemctl show -P MainPID mtectld)
+	daemon=$(daemon_pid)
 	dpkg --install /mnt/share/first/{mtectl,libmtectl0}_*.deb
 
 	systemctl is-active mtectld mtectld.socket
-	(($(systemctl show -P MainPID mtectld) != daemon))
+	(($(daemon_pid) != daemon))
 	grep -q 'libmtectl-heap.*(deleted)' "/proc/$lone_pid/maps"
 	expect_match "$(mtectl disable --json --pid "$lone_pid")" '"protected":false'
 	expect_match "$(mtectl enable --json --pid "$lone_pid")" '"protected":true'

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* The helpers for own allocators, through the slab of docs/pools.md. */
+/* The helpers for own allocators, through the slab of docs/library.md. */
 #include <signal.h>
 #include <sys/wait.h>
 

@@ -59,7 +59,7 @@ static void trade_blocks(void)
 static void load_library(void)
 {
 	static void *kept;
-	void *library = dlopen(PLUGIN, RTLD_NOW);
+	void *library = dlopen(PROGRAMS "/plugin.so", RTLD_NOW);
 	void *(*exchange)(void *old) = library ? dlsym(library, "plugin_exchange") : NULL;
 
 	REQUIRE(exchange);

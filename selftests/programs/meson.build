@@ -4,7 +4,7 @@ add_languages('cpp', native: false)
 # Bugs must survive the compiler, and every call must leave a frame.
 test_program = {
   'c_args': ['-fno-builtin', '-fno-optimize-sibling-calls', '-mno-omit-leaf-frame-pointer',
-             '-U_FORTIFY_SOURCE', '-Wno-use-after-free', '-DPLUGIN="@0@/plugin.so"'.format(selftests_dir),
+             '-U_FORTIFY_SOURCE', '-Wno-use-after-free', '-DPROGRAMS="@0@"'.format(selftests_dir),
              '-fdebug-prefix-map=../../='],
   'include_directories': test_includes,
   'override_options': ['b_sanitize=none'],

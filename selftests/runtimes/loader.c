@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Loads libraries and calls their allocators, as its input says. It has a second thread. */
+/* Loads libraries and calls their functions, as its input says. It has a second thread. */
 #include <dlfcn.h>
 #include <pthread.h>
 
@@ -35,6 +35,8 @@ int main(void)
 		} else if (!strcmp(verb, "free")) {
 			((typeof(free) *)function(name))(block);
 			say("freed");
+		} else if (!strcmp(verb, "call")) {
+			((int (*)(int, char **))function(name))(0, NULL);
 		} else if (!strcmp(verb, "touch")) {
 			touch(block);
 		} else {

@@ -8,4 +8,6 @@ executable('lockfree-unoptimised', 'lockfree.cc', cpp_args: '-O0', kwargs: load_
 executable('loader', 'loader.c', kwargs: load_program, install_dir: runtimes_dir)
 executable('regex', 'regex.c', dependencies: dependency('libpcre2-8'), kwargs: load_program,
            install_dir: runtimes_dir)
+shared_library('regex', 'regex.c', name_prefix: '', dependencies: dependency('libpcre2-8'),
+               kwargs: load_program, install_dir: runtimes_dir)
 install_data('script.js', 'script.lua', 'script.py', install_dir: runtimes_dir)

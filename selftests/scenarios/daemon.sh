@@ -62,7 +62,7 @@ test_filters() {
 # The process is held only so long, and its faulting stack is known all the same.
 test_stuck_daemon() {
 	local daemon
-	daemon=$(systemctl show -P MainPID mtectld)
+	daemon=$(daemon_pid)
 	defer kill -CONT "$daemon"
 	kill -STOP "$daemon"
 	LD_PRELOAD=libmtectl-heap.so bug overflow &

@@ -2,8 +2,6 @@
 # shellcheck shell=bash disable=SC2154
 # Nothing lost, nothing unbounded.
 
-STORE=/var/lib/mtectl/faults.db
-
 test_faults_while_the_daemon_is_stopped() {
 	local crashed began
 	start mtectl run -- faulty bursts 50
@@ -44,7 +42,7 @@ test_daemon_killed_at_any_moment() {
 	for point in bpf:1 clone:1 clone:2 pwrite64:1 pwrite64:9 sendmsg:2 bpf:2 bpf:8; do
 		start mtectl run -- faulty bursts 20
 		systemctl restart mtectld
-		daemon=$(systemctl show -P MainPID mtectld)
+		daemon=$(daemon_pid)
 		strace -o /dev/null -e "inject=${point%:*}:signal=KILL:when=${point#*:}" -p "$daemon" &
 		tracer=$!
 		wait_for grep -q 'TracerPid:.[1-9]' "/proc/$daemon/status"
@@ -83,16 +81,13 @@ test_retention() {
 	first=$(faults_of "$pid")
 	bug=$(jq -r .bug <<<"$first")
 	first=$(mtectl show --json "$bug" | jq -cS .)
-	pause_daemon
-	jq -c --arg now "$(date -u +%FT%T.%NZ)" '.uid = "|" | .time = $now | .stack = [] | .alloc_stack = []' <<<"$first" |
-		awk -F'|' '{ for (i = 0; i < 2500; i++) print $1 "copy-" i $2 }' | mtectl import --db $STORE
-	systemctl start mtectld
+	copy_into_store 2500 "$first"
 	total=$(mtectl bugs --json)
 
 	configure <<<$'[Daemon]\nStoreMaxSize=1M'
 	expect_equal "$(mtectl show --json "$bug" | jq -cS .)" "$first"
-	(($(sqlite3 $STORE 'SELECT page_count * page_size FROM pragma_page_count, pragma_page_size') <= 1048576))
-	(($(sqlite3 $STORE 'SELECT count(*) FROM faults') > 500))
+	(($(sqlite3 "$STORE" 'SELECT page_count * page_size FROM pragma_page_count, pragma_page_size') <= 1048576))
+	(($(sqlite3 "$STORE" 'SELECT count(*) FROM faults') > 500))
 
 	configure <<<$'[Daemon]\nStoreMaxAge=1s'
 	expect_equal "$(mtectl faults --json | grep "$bug" | jq -cS .)" "$first"
@@ -105,7 +100,7 @@ test_full_disk() {
 	defer "systemctl stop mtectld.socket mtectld; umount /var/lib/mtectl"
 	mount -t tmpfs -o size=1M,mode=700 none /var/lib/mtectl
 	systemctl start mtectld
-	daemon=$(systemctl show -P MainPID mtectld)
+	daemon=$(daemon_pid)
 	start mtectl run -- faulty bursts 30
 	expect_status 1 cp /dev/zero /var/lib/mtectl/filler
 
@@ -117,7 +112,7 @@ test_full_disk() {
 	mtectl faults >/dev/null
 	ask
 	expect_equal "$(count_of "$pid")" 52
-	expect_equal "$(systemctl show -P MainPID mtectld)" "$daemon"
+	expect_equal "$(daemon_pid)" "$daemon"
 }
 
 test_damaged_store() {
@@ -125,19 +120,19 @@ test_damaged_store() {
 	# First its header, then everything but that.
 	for skip in 0 1; do
 		pause_daemon
-		dd if=/dev/zero bs=4096 count=14 | tr '\0' x | dd of=$STORE bs=4096 seek=$skip conv=notrunc
+		dd if=/dev/zero bs=4096 count=14 | tr '\0' x | dd of="$STORE" bs=4096 seek=$skip conv=notrunc
 		systemctl start mtectld
 		run_program "$KILLED_BY_SIGSEGV" bug overflow
 		expect_json "$(faults_of "$pid")" '.cause == "buffer-overflow"'
-		rm $STORE.damaged
+		rm "$STORE.damaged"
 	done
 }
 
 test_store_of_a_newer_version_is_left_alone() {
 	pause_daemon
-	sqlite3 $STORE 'PRAGMA user_version = 2'
+	sqlite3 "$STORE" 'PRAGMA user_version = 2'
 	systemctl start mtectld
 	expect_error 1 "has format 2.*upgrade mtectl" mtectl faults
-	sqlite3 $STORE 'PRAGMA user_version = 1'
+	sqlite3 "$STORE" 'PRAGMA user_version = 1'
 	mtectl faults >/dev/null
 }

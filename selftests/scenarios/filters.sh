@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # shellcheck shell=bash disable=SC2154
-# The heap is not preloaded into a unit whose system-call filter could kill it for that.
+# The heap is not preloaded where a system-call filter could kill the program for that.
 
 # filtered_unit NAME LINE...
 filtered_unit() {
@@ -36,4 +36,14 @@ test_rules_leave_such_units_alone() {
 	systemctl start harmless
 	journalctl --sync
 	expect_match "$(journalctl -o cat MTECTL_UNIT=harmless.service)" 'not preloaded: .* forbids prctl'
+}
+
+# under_filter FILTER COMMAND...
+under_filter() {
+	systemd-run --quiet --pipe --collect --unit=filtered -p "SystemCallFilter=$1" "${@:2}"
+}
+
+test_run_is_refused_under_a_filter() {
+	expect_error 1 'filter in force here forbids pwrite64' under_filter '~pwrite64' mtectl run -- "$PROGRAMS/bug" none
+	under_filter @system-service mtectl run -- "$PROGRAMS/bug" none
 }

@@ -4,6 +4,7 @@
 
 export JEMALLOC=/usr/lib/aarch64-linux-gnu/libjemalloc.so.2
 export PROGRAMS=/usr/libexec/mtectl/selftests
+export STORE=/var/lib/mtectl/faults.db
 export KILLED_BY_SIGSEGV=139
 deferred=()
 
@@ -123,6 +124,10 @@ with_peer() (
 	become_peer "$@"
 )
 
+daemon_pid() {
+	systemctl show -P MainPID mtectld
+}
+
 status_of() {
 	mtectl status --json --pid "$1"
 }
@@ -179,4 +184,13 @@ stop_daemon() {
 unload_module() {
 	stop_daemon
 	wait_for rmmod mtectl
+}
+
+# copy_into_store COUNT FAULT: without its stacks. Each copy has a name of its own for any "|".
+copy_into_store() {
+	pause_daemon
+	jq -c --arg now "$(date -u +%FT%T.%NZ)" '.uid = "|" | .time = $now | .stack = [] | .alloc_stack = []' <<<"$2" |
+		awk -v count="$1" '{ for (i = 0; i < count; i++) { copy = $0; gsub(/\|/, "copy-" i, copy); print copy } }' |
+		mtectl import --db $STORE
+	systemctl start mtectld
 }

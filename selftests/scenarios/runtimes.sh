@@ -7,6 +7,7 @@ RUNTIMES=$PROGRAMS/runtimes
 # carry_on FILE: lets the started program do its work, and keeps what it prints.
 carry_on() {
 	proceed
+	exec 7>&-
 	cat <&8 >"$1"
 	finish 0
 	[[ -s $1 ]]
@@ -106,24 +107,90 @@ test_child_runs_untagged() {
 	expect_match "$(<errors)" '^mtectl: running untagged: it contains Go'
 }
 
+# start_loader run|enable [OPTION...]
+start_loader() {
+	if [[ $1 == run ]]; then
+		start mtectl run "${@:2}" -- "$RUNTIMES/loader" 2>errors
+	else
+		start "$RUNTIMES/loader" 2>errors
+		mtectl enable "${@:2}" --pid "$pid"
+	fi
+}
+
 test_loaded_later() {
-	start mtectl run -- "$RUNTIMES/loader" 2>errors
-	expect_json "$(status_of "$pid")" '.protected and .threads == 2'
-	expect_equal "$(ask load libluajit-5.1.so.2)" loaded
-	expect_json "$(status_of "$pid")" '.mode == "off" and (.reason | test("contains LuaJIT"))'
-	expect_equal "$(ask allocate malloc)" untagged
-	expect_match "$(<errors)" '^mtectl: running untagged: it contains LuaJIT'
+	local how
+	for how in run enable; do
+		start_loader $how
+		expect_equal "$(ask load libstdc++.so.6)" loaded
+		expect_json "$(status_of "$pid")" '.protected and .threads == 2'
+		expect_equal "$(ask load libluajit-5.1.so.2)" loaded
+		expect_json "$(status_of "$pid")" '.mode == "off" and (.reason | test("contains LuaJIT"))'
+		expect_equal "$(ask allocate malloc)" untagged
+		expect_match "$(<errors)" '^mtectl: running untagged: it contains LuaJIT'
+		finish 0
+
+		start_loader $how --force
+		expect_equal "$(ask load libluajit-5.1.so.2) $(ask allocate malloc)" "loaded tagged"
+		finish 0
+	done
+}
+
+test_loaded_while_disabled() {
+	start_loader enable
+	mtectl disable --pid "$pid"
+	expect_equal "$(ask load libluajit-5.1.so.2) $(<errors)" "loaded "
+	expect_error 1 'it contains LuaJIT' mtectl enable --pid "$pid"
+	finish 0
+}
+
+# The heap's own calls must not get the process killed.
+test_loaded_under_a_filter() {
+	start systemd-run --quiet --pipe --collect --unit=loader -p SystemCallFilter=~pwrite64 "$RUNTIMES/loader"
+	mtectl enable --pid "$(systemctl show -P MainPID loader)"
+	expect_equal "$(ask load libpcre2-8.so.0) $(ask allocate malloc)" "loaded tagged"
+	finish 0
+}
+
+# It is the plug-in's dependency that has the JIT.
+test_pcre2_loaded_later() {
+	local how
+	start "$RUNTIMES/regex"
+	carry_on usual
+	for how in run enable; do
+		start_loader $how
+		expect_equal "$(ask load "$RUNTIMES/regex.so") $(ask allocate malloc) $(ask call main)" "loaded tagged ready"
+		carry_on found
+		diff usual found
+	done
+}
+
+test_second_copy_of_pcre2() {
+	local objection="contains PCRE2's JIT"
+	cp /usr/lib/aarch64-linux-gnu/libpcre2-8.so.0 copy.so
+	start "$RUNTIMES/loader"
+	expect_equal "$(ask load libpcre2-8.so.0) $(ask load ./copy.so)" "loaded loaded"
+	expect_error 1 "$objection" mtectl enable --pid "$pid"
+	finish 0
+
+	start "$RUNTIMES/loader" 2>errors
+	expect_equal "$(ask load libpcre2-8.so.0)" loaded
+	mtectl enable --pid "$pid"
+	expect_equal "$(ask load ./copy.so) $(ask allocate malloc)" "loaded untagged"
+	expect_match "$(<errors)" "$objection"
 	finish 0
 }
 
 test_bundled_allocator() {
+	local how
 	export GLIBC_TUNABLES=glibc.rtld.optional_static_tls=16384
-	start mtectl run -- "$RUNTIMES/loader"
-	expect_equal "$(ask load /opt/bundled.so) $(ask allocate duckdb_je_malloc)" "loaded tagged"
-	expect_equal "$(ask free duckdb_je_free)" freed
-	proceed touch it
-	finish "$KILLED_BY_SIGSEGV"
-	expect_json "$(faults_of "$pid")" '.cause == "use-after-free"'
+	for how in run enable; do
+		start_loader $how
+		expect_equal "$(ask load /opt/bundled.so) $(ask allocate duckdb_je_malloc)" "loaded tagged"
+		expect_equal "$(ask free duckdb_je_free)" freed
+		proceed touch it
+		finish "$KILLED_BY_SIGSEGV"
+		expect_json "$(faults_of "$pid")" '.cause == "use-after-free"'
+	done
 
 	# Each block goes back to the allocator that it came from.
 	start "$RUNTIMES/loader"

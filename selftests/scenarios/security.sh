@@ -6,13 +6,13 @@
 ORDINARY=(setpriv --reuid=2000 --regid=2000 --clear-groups)
 NAMESPACED=("${ORDINARY[@]}" unshare --map-root-user --mount --net --cgroup)
 
-daemon_pid() {
-	systemctl show -P MainPID mtectld
+call_daemon() {
+	varlinkctl call /run/mtectl/io.mtectl "io.mtectl.$1" "${2:-{\}}"
 }
 
 # It does not wait for other users' faults to be stored.
 stored_faults_of() {
-	varlinkctl call /run/mtectl/io.mtectl io.mtectl.ListFaults "{\"pid\": $1}" | jq -ce '.faults[]'
+	call_daemon ListFaults "{\"pid\": $1}" | jq -ce '.faults[]'
 }
 
 # Root protects a process, and gets the whole report of its fault.
@@ -32,6 +32,12 @@ forget_captured_faults() {
 	systemctl kill --signal=KILL mtectld
 	systemctl stop mtectld.socket mtectld mtectl-probes
 	rm /sys/fs/bpf/mtectl/*
+	systemctl start mtectld
+}
+
+forget_stored_faults() {
+	systemctl stop mtectld.socket mtectld
+	rm "$STORE"*
 	systemctl start mtectld
 }
 
@@ -126,12 +132,27 @@ test_no_filling_the_kernels_maps() {
 	crashed=$!
 	wait "$crashed"
 	systemctl start mtectld
-	expect_json "$(varlinkctl call /run/mtectl/io.mtectl io.mtectl.Describe)" '.dropped == 18000 - 512'
+	expect_json "$(call_daemon Describe)" '.dropped == 18000 - 512'
 	wait_for eval "stored_faults_of $crashed | jq -se 'map(.count) | add == 21'"
 }
 
 pinned_bytes() {
 	awk '$1 == "slab_unreclaimable" { print $2 }' /sys/fs/cgroup/system.slice/vm-job.service/memory.stat
+}
+
+# The user's faults are each of a new bug, so retention cannot make room by dropping repeats.
+test_no_pushing_others_out_of_the_store() {
+	local fault theirs
+	defer forget_stored_faults
+	run_program "$KILLED_BY_SIGSEGV" bug overflow
+	run_program "$KILLED_BY_SIGSEGV" bug overflow
+	theirs=$(faults_of "$pid")
+	expect_status "$KILLED_BY_SIGSEGV" "${ORDINARY[@]}" mtectl run -- bug overflow
+	fault=$("${ORDINARY[@]}" mtectl faults --json | tail -n 1)
+	copy_into_store 2500 "$(jq '.bug = "1-|"' <<<"$fault")"
+	configure <<<$'[Daemon]\nStoreMaxSize=1M'
+	expect_equal "$(faults_of "$pid")" "$theirs"
+	expect_json "$(mtectl bugs --json | grep -c '"1-copy')" '. > 100 and . < 2000'
 }
 
 test_no_piling_up_audit_pauses() {
@@ -181,24 +202,58 @@ stuck_threads() {
 	(($(grep -l folio_wait "/proc/$(daemon_pid)"/task/*/wchan 2>/dev/null | wc -l) == $1))
 }
 
-# Listing, attaching, the metrics and the diagnosis each come to read the process, and hang there.
-test_no_stalling_root_with_a_process() {
+start_stuck() {
 	defer chmod 600 /dev/fuse
 	chmod 666 /dev/fuse
-	configure <<<$'[Daemon]\nMetrics=yes'
 	start "${NAMESPACED[@]}" hostile stuck
-	"${ORDINARY[@]}" mtectl status &
-	curl -s http://127.0.0.1:9748/metrics &
-	wait_for stuck_threads 2
-	configure <<<$'[Daemon]\nMetrics=yes\n[Rule]\nCGroup=/stuck'
+	# It lives until its input ends.
+	exec {keep}>&7
+}
+
+# Listing, the metrics, a rule and the diagnosis each come to read the process.
+test_no_stalling_root_with_a_process() {
+	configure <<<$'[Daemon]\nMetrics=yes'
+	start_stuck
+	expect_json "$(mtectl status --json | jq "select(.pid == $pid)")" \
+		'(.protected | not) and .mode == "sync" and .heap == "unknown" and (.reason | test("hang"))'
+	expect_match "$("${ORDINARY[@]}" mtectl status)" "$pid .* sync +- +not protected: .*hang"
+	expect_match "$(curl -s http://127.0.0.1:9748/metrics)" 'mtectl_ready 1'
 	defer wait_for rmdir /sys/fs/cgroup/stuck
 	mkdir /sys/fs/cgroup/stuck
 	echo "$pid" >/sys/fs/cgroup/stuck/cgroup.procs
-	wait_for stuck_threads 3
+	configure <<<$'[Rule]\nCGroup=/stuck'
+	expect_error 1 "process $pid hangs in the kernel; see" mtectl disable --pid "$pid"
+
 	proceed
 	wait_for pgrep -U 65533
+	expect_json "$(call_daemon ListBugs)" '.pending == 1 and .foreign == 1'
+	expect_json "$(call_daemon ListBugs '{"pid": 1}')" '.pending == 0'
+	expect_json "$(as_user 1001 varlinkctl call /run/mtectl/io.mtectl io.mtectl.Describe '{}')" '.pending == 0'
 	expect_status 1 setpriv --reuid=65534 pkill -U 65533
 	(expect_root_is_served)
-	mtectl reload
-	stuck_threads 3
+	stuck_threads 1
+}
+
+test_a_change_that_was_given_up_is_not_made_later() {
+	wait_for stuck_threads 0
+	start_stuck
+	expect_error 1 "process $pid hangs in the kernel; see" mtectl enable --audit --pid "$pid"
+	pkill -KILL -P "$pid"
+	wait_for eval "status_of $pid | jq -e '.heap == \"own\"'"
+	expect_json "$(status_of "$pid")" '.audit | not'
+}
+
+test_no_piling_up_stuck_threads() {
+	local listings=()
+	wait_for stuck_threads 0
+	while ((${#listings[@]} < 4)); do
+		start_stuck
+		mtectl status --pid "$pid" &
+		listings+=($!)
+	done
+	wait "${listings[@]}"
+	start_stuck
+	expect_error 1 "other processes of the user of process $pid hang" mtectl disable --pid "$pid"
+	stuck_threads 4
+	(expect_root_is_served)
 }

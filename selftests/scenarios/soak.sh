@@ -66,7 +66,7 @@ reload_the_module() {
 # In kilobytes: the two servers, the daemon, and the kernel's own memory.
 memory_now() {
 	local process
-	for process in "${servers[@]}" "$(systemctl show -P MainPID mtectld)"; do
+	for process in "${servers[@]}" "$(daemon_pid)"; do
 		awk '/^RssAnon/ { printf "%d ", $2 }' "/proc/$process/status"
 	done
 	awk '/^(SUnreclaim|VmallocUsed|Percpu)/ { sum += $2 } END { print sum }' /proc/meminfo
@@ -124,4 +124,37 @@ test_soak() {
 		echo "$faults faults; $(<redis.passes) and $(<mariadb.passes) passes of load"
 	} | tee /tmp/soak.summary
 	expect_no_growth memory | tee -a /tmp/soak.summary
+}
+
+# Each kind of request, and a crash.
+daemon_round() {
+	start bug --wait use_after_free
+	mtectl enable --audit --pid "$pid"
+	mtectl disable --pid "$pid"
+	mtectl enable --pid "$pid"
+	mtectl status
+	finish "$KILLED_BY_SIGSEGV"
+	mtectl bugs --pid "$pid"
+	mtectl reload
+	curl -sf http://127.0.0.1:9748/metrics
+}
+
+# Its kilobytes in use, and its descriptors.
+daemon_size() {
+	local descriptors=("/proc/$(daemon_pid)"/fd/*)
+	awk -v descriptors=${#descriptors[@]} '/^RssAnon/ { print $2, descriptors }' "/proc/$(daemon_pid)/status"
+}
+
+# The soak kills it too often to show this. SQLite's cache takes up to 2 MiB as the store grows.
+test_daemon_does_not_grow() {
+	local daemon round
+	configure <<<$'[Daemon]\nMetrics=yes\n[Rule]\nCGroup=/nothing'
+	daemon=$(daemon_pid)
+	for ((round = 1; round <= 600; round++)); do
+		daemon_round >/dev/null 2>&1
+		((round % 200)) || daemon_size >>sizes
+	done
+	expect_equal "$(daemon_pid)" "$daemon"
+	echo "mtectld's kB and descriptors, after each 200 rounds: $(paste -sd, sizes)" | tee -a /tmp/soak.summary
+	awk 'NR == 1 { first = $1; descriptors = $2 } END { exit $1 > first + 1024 || $2 > descriptors + 8 }' sizes
 }

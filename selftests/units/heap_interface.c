@@ -83,7 +83,8 @@ UNIT(statistics_include_our_blocks)
 
 UNIT(cxx_operators_tag_and_throw)
 {
-	bool (*check)(void) = dlsym(dlopen(PLUGIN, RTLD_NOW), "plugin_is_tagged_and_throws");
+	bool (*check)(void) =
+		dlsym(dlopen(PROGRAMS "/plugin.so", RTLD_NOW), "plugin_is_tagged_and_throws");
 
 	ck_assert(check && check());
 }

@@ -19,7 +19,7 @@ static const char *obstacle(int number, uint32_t action)
 	struct sock_filter code[] = { LOAD(nr), BPF_JUMP(BPF_JMP | BPF_JEQ, number, 0, 1),
 				      RETURN(action), RETURN(SECCOMP_RET_ALLOW) };
 
-	return seccomp_find_obstacle(code, ARRAY_SIZE(code));
+	return seccomp_find_obstacle(code, ARRAY_SIZE(code), HEAP_TO_RUN);
 }
 
 UNIT(only_what_the_heap_needs_is_an_obstacle)
@@ -34,7 +34,7 @@ UNIT(only_what_the_heap_needs_is_an_obstacle)
 	ck_assert_pstr_eq(obstacle(SYS_write, SECCOMP_RET_ERRNO | EPERM), NULL);
 	ck_assert_pstr_eq(obstacle(SYS_mprotect, SECCOMP_RET_LOG), NULL);
 	ck_assert_pstr_eq(obstacle(SYS_openat, SECCOMP_RET_KILL_PROCESS), NULL);
-	ck_assert_pstr_eq(seccomp_find_obstacle(no_tags, ARRAY_SIZE(no_tags)), "mmap");
+	ck_assert_pstr_eq(seccomp_find_obstacle(no_tags, ARRAY_SIZE(no_tags), HEAP_TO_RUN), "mmap");
 }
 
 static struct sock_filter random_step(uint64_t *seed)

@@ -77,6 +77,8 @@ UNIT(moved_instructions_keep_their_effect)
 			(uint32_t[8]){ PACIASP, moved[i], AUTIASP, RET, MOV_X0(9), AUTIASP, RET },
 			true);
 	}
+	check_diverted((uint32_t[8]){ RET }, false);
+	check_diverted((uint32_t[8]){ BTI_C, RET }, true);
 }
 
 static int build(uint32_t second, uint64_t size, uint64_t distance)
