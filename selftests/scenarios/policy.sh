@@ -71,6 +71,19 @@ test_unit_keeps_its_preload() {
 		'LD_PRELOAD=/usr/lib/aarch64-linux-gnu/libmtectl-heap.so:/a%b "c" libm.so.6'
 }
 
+# The exec ends the protection that the script was given, and the rule restores it.
+test_unit_whose_wrapper_has_yet_to_exec() {
+	mkfifo /run/wrapper
+	defer rm /run/wrapper
+	make_unit wrapped "ExecStart=sh -c 'read line </run/wrapper; exec sleep infinity'"
+	defer mtectl disable --unit wrapped
+	systemctl start wrapped
+	exec 7>/run/wrapper
+	mtectl enable --unit wrapped
+	proceed
+	wait_for has_status "$(main_pid wrapped)" '.name == "sleep" and .protected'
+}
+
 test_refused_units_change_nothing() {
 	expect_error 1 "there is no unit nothing.service" mtectl enable --unit nothing
 	expect_error 2 "not a unit's name" mtectl enable --unit ../../etc
