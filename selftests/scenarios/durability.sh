@@ -136,3 +136,16 @@ test_store_of_a_newer_version_is_left_alone() {
 	sqlite3 "$STORE" 'PRAGMA user_version = 1'
 	mtectl faults >/dev/null
 }
+
+# The bug in it recurs, and must still have its fingerprint.
+test_store_of_format_1() {
+	local bug=1-6dcdd8004fb2
+	pause_daemon
+	rm "$STORE"*
+	sqlite3 "$STORE" <"$PROGRAMS/scenarios/store-format-1.sql"
+	systemctl start mtectld
+	expect_json "$(mtectl show --json $bug)" '.uid == "4b3c5784a966b4fb-1" and .cause == "use-after-free" and
+		.time == "2027-01-02T10:36:34.199397Z" and .stack[1].line == 47 and .free_stack[0].function == "drop_block"'
+	run_program "$KILLED_BY_SIGSEGV" bug use_after_free
+	expect_json "$(mtectl bugs --json)" ".bug == \"$bug\" and .count == 2 and .hosts == 2"
+}

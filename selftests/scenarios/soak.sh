@@ -145,16 +145,20 @@ daemon_size() {
 	awk -v descriptors=${#descriptors[@]} '/^RssAnon/ { print $2, descriptors }' "/proc/$(daemon_pid)/status"
 }
 
-# The soak kills it too often to show this. SQLite's cache takes up to 2 MiB as the store grows.
+# The soak kills it too often to show this.
 test_daemon_does_not_grow() {
 	local daemon round
+	run_program "$KILLED_BY_SIGSEGV" bug overflow
+	copy_into_store 3000 "$(faults_of "$pid")"
 	configure <<<$'[Daemon]\nMetrics=yes\n[Rule]\nCGroup=/nothing'
 	daemon=$(daemon_pid)
+	# This fills SQLite's cache, which would otherwise grow with the store.
+	mtectl export >/dev/null
 	for ((round = 1; round <= 600; round++)); do
 		daemon_round >/dev/null 2>&1
 		((round % 200)) || daemon_size >>sizes
 	done
 	expect_equal "$(daemon_pid)" "$daemon"
 	echo "mtectld's kB and descriptors, after each 200 rounds: $(paste -sd, sizes)" | tee -a /tmp/soak.summary
-	awk 'NR == 1 { first = $1; descriptors = $2 } END { exit $1 > first + 1024 || $2 > descriptors + 8 }' sizes
+	awk 'NR == 1 { first = $1; descriptors = $2 } END { exit $1 > first + 128 || $2 > descriptors + 8 }' sizes
 }
