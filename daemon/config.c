@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <ctype.h>
-#include <ini.h>
 #include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -12,7 +11,7 @@
 #include "timestamp.h"
 
 #define MAX_FILE_SIZE (1 << 20)
-#define LINE_MAX_LENGTH 195 /* inih's own buffer has 200 bytes */
+#define LINE_MAX_LENGTH 195
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 enum section {
@@ -22,13 +21,12 @@ enum section {
 };
 
 struct parser {
-	FILE *file;
 	const char *path;
 	bool saved;
 	struct policy *policy;
 	enum section section;
 	struct rule rule;
-	int line, section_line, err;
+	int line, section_line;
 	size_t size;
 	struct failure cause;
 };
@@ -73,63 +71,6 @@ static int begin_section(struct parser *parser, const char *header)
 	snprintf(parser->rule.origin, sizeof(parser->rule.origin), "%.100s:%d", file ?: "",
 		 parser->line);
 	return 0;
-}
-
-static int check_line(struct parser *parser, char *text, size_t length, char **setting)
-{
-	parser->size += length;
-	if (parser->size > MAX_FILE_SIZE)
-		return fail(&parser->cause, -EFBIG, "the file is larger than 1 MiB; split it");
-	if (strlen(text) != length)
-		return fail(&parser->cause, -EINVAL, "there is a NUL byte; save the file as UTF-8");
-	while (length && isspace((unsigned char)text[length - 1]))
-		text[--length] = '\0';
-	if (strchr(text, '\r'))
-		return fail(&parser->cause, -EINVAL,
-			    "lines end in CR alone; save the file with LF or CRLF");
-	if (!strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
-		text += strlen(BYTE_ORDER_MARK);
-	text += strspn(text, " \t");
-
-	if (*text == '[')
-		return begin_section(parser, text);
-	if (strchr("#;", *text))
-		return 0;
-	if (strlen(text) > LINE_MAX_LENGTH)
-		return fail(&parser->cause, -EINVAL, "the line is longer than %d bytes; shorten it",
-			    LINE_MAX_LENGTH);
-	if (!strchr(text, '='))
-		return fail(&parser->cause, -EINVAL, "'%s' is not a setting; write Key=Value",
-			    text);
-	*setting = text;
-	return 0;
-}
-
-/*
- * inih would join indented lines and cannot tell one [Rule] from the next, so it is handed only
- * the settings.
- */
-static char *next_line(char *line, int room, void *data)
-{
-	struct parser *parser = data;
-	char text[4096], *setting = "";
-	size_t length = 0;
-	int byte = 0;
-
-	while (!parser->err && length < sizeof(text) - 1 && byte != '\n' &&
-	       (byte = getc(parser->file)) != EOF)
-		text[length++] = (char)byte;
-	if (!length)
-		return NULL;
-	text[length] = '\0';
-	parser->line++;
-	if (byte != '\n' && byte != EOF)
-		parser->err = fail(&parser->cause, -EINVAL,
-				   "the line is far too long; is this a configuration file?");
-	else
-		parser->err = check_line(parser, text, length, &setting);
-	snprintf(line, room, "%s\n", setting);
-	return parser->err ? NULL : line;
 }
 
 static int set_selector(struct parser *parser, enum selector selector, const char *value)
@@ -208,24 +149,89 @@ static int set_value(struct parser *parser, const char *key, const char *value)
 			0;
 }
 
-/* People end lines with comments, and put values in quotes. */
-static int on_setting(void *data, const char *section, const char *key, const char *raw)
+static char *trim(char *text)
 {
-	char text[LINE_MAX_LENGTH + 1], *value = text;
-	struct parser *parser = data;
-	size_t length = 0;
+	size_t length = strlen(text);
 
-	while (raw[length] && !(length && raw[length] == '#' && isblank(raw[length - 1])))
-		length++;
-	while (length && isblank(raw[length - 1]))
-		length--;
-	snprintf(text, sizeof(text), "%.*s", (int)length, raw);
-	if (length > 1 && strchr("\"'", *text) && text[length - 1] == *text) {
-		text[length - 1] = '\0';
+	while (length && isspace((unsigned char)text[length - 1]))
+		text[--length] = '\0';
+	return text + strspn(text, " \t");
+}
+
+/* People end lines with comments, and put values in quotes. */
+static char *plain_value(char *value)
+{
+	size_t length;
+
+	for (char *at = value; *at; at++) {
+		if (at > value && isblank(at[-1]) && strchr("#;", *at)) {
+			*at = '\0';
+			break;
+		}
+	}
+	value = trim(value);
+	length = strlen(value);
+	if (length > 1 && strchr("\"'", *value) && value[length - 1] == *value) {
+		value[length - 1] = '\0';
 		value++;
 	}
-	parser->err = set_value(parser, key, value);
-	return !parser->err;
+	return value;
+}
+
+static int parse_line(struct parser *parser, char *text, size_t length)
+{
+	char *equals;
+
+	parser->size += length;
+	if (parser->size > MAX_FILE_SIZE)
+		return fail(&parser->cause, -EFBIG, "the file is larger than 1 MiB; split it");
+	if (strlen(text) != length)
+		return fail(&parser->cause, -EINVAL, "there is a NUL byte; save the file as UTF-8");
+	if (!strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
+		text += strlen(BYTE_ORDER_MARK);
+	text = trim(text);
+	if (strchr(text, '\r'))
+		return fail(&parser->cause, -EINVAL,
+			    "lines end in CR alone; save the file with LF or CRLF");
+
+	if (*text == '[')
+		return begin_section(parser, text);
+	if (!*text || strchr("#;", *text))
+		return 0;
+	if (strlen(text) > LINE_MAX_LENGTH)
+		return fail(&parser->cause, -EINVAL, "the line is longer than %d bytes; shorten it",
+			    LINE_MAX_LENGTH);
+	equals = strchr(text, '=');
+	if (!equals)
+		return fail(&parser->cause, -EINVAL, "'%s' is not a setting; write Key=Value",
+			    text);
+	*equals = '\0';
+	return set_value(parser, trim(text), plain_value(equals + 1));
+}
+
+static int parse_file(struct parser *parser, FILE *file)
+{
+	for (;;) {
+		char text[4096];
+		size_t length = 0;
+		int byte = 0, err;
+
+		/* Not getline(), which would read all of /dev/zero. */
+		while (length < sizeof(text) - 1 && byte != '\n' && (byte = getc(file)) != EOF)
+			text[length++] = (char)byte;
+		if (ferror(file))
+			return fail(&parser->cause, -errno, "cannot read on: %m");
+		if (!length)
+			return end_section(parser);
+		text[length] = '\0';
+		parser->line++;
+		if (byte != '\n' && byte != EOF)
+			return fail(&parser->cause, -EINVAL,
+				    "the line is far too long; is this a configuration file?");
+		err = parse_line(parser, text, length);
+		if (err)
+			return err;
+	}
 }
 
 static int read_file(const char *path, bool saved, struct policy *policy, struct failure *failure)
@@ -233,7 +239,7 @@ static int read_file(const char *path, bool saved, struct policy *policy, struct
 	struct parser parser = { .path = path, .saved = saved, .policy = policy };
 	__cleanup(fclosep) FILE *file = NULL;
 	struct stat status;
-	int bad_line;
+	int err;
 
 	if (!stat(path, &status) && !S_ISREG(status.st_mode) && !S_ISCHR(status.st_mode))
 		return fail(failure, -EINVAL, "%s is not a file; give one, or move this away",
@@ -241,18 +247,10 @@ static int read_file(const char *path, bool saved, struct policy *policy, struct
 	file = fopen(path, "re");
 	if (!file)
 		return fail(failure, -errno, "cannot read %s: %m; check its path and rights", path);
-	parser.file = file;
-	bad_line = ini_parse_stream(next_line, &parser, on_setting, &parser);
-	if (!parser.err && (bad_line || ferror(file))) {
-		parser.line = bad_line;
-		parser.err = fail(&parser.cause, -EINVAL,
-				  "this cannot be read as a setting; write Key=Value");
-	}
-	if (!parser.err)
-		parser.err = end_section(&parser);
-	return parser.err ? fail(failure, parser.err, "%s:%d: %s", path, parser.line,
-				 parser.cause.text) :
-			    0;
+	err = parse_file(&parser, file);
+	if (err)
+		return fail(failure, err, "%s:%d: %s", path, parser.line, parser.cause.text);
+	return 0;
 }
 
 int config_read_file(const char *path, struct policy *policy, struct failure *failure)

@@ -17,7 +17,7 @@ daemon_settings = declare_dependency(
   dependencies: [libsystemd, libelf])
 
 # What the command needs too. It builds on any architecture.
-shared_libraries = [daemon_settings, dependency('inih'), dependency('libdw'), dependency('sqlite3'),
+shared_libraries = [daemon_settings, dependency('libdw'), dependency('sqlite3'),
                     cc.find_library('iberty')]
 shared = declare_dependency(dependencies: shared_libraries, link_with: static_library('shared',
   'config.c', 'config_values.c', 'elf_file.c', 'fault_text.c', 'fingerprint.c', 'host.c',
