@@ -13,7 +13,6 @@ on_arm64 = host_machine.cpu_family() == 'aarch64'
 
 subdir('libmtectl')
 if on_arm64
-  subdir('libmtectl/heap')
   subdir('bpf')
 endif
 subdir('daemon')

@@ -1,16 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "cleanup.h"
-#include "cpu.h"
+#include "base/cleanup.h"
+#include "base/host.h"
 #include "daemon.h"
-#include "host.h"
-#include "steward.h"
+#include "enforce/policy_manager.h"
+#include "kernel/cpu.h"
 
 static void on_report(sd_json_variant *report, void *data)
 {
 	struct daemon *daemon = data;
 
 	waiters_wake(&daemon->waiters);
-	steward_note_fault(daemon, report);
+	policy_manager_note_fault(daemon, report);
 }
 
 void daemon_open(struct daemon *daemon)
@@ -20,7 +20,7 @@ void daemon_open(struct daemon *daemon)
 					      .listener = on_report,
 					      .listener_data = daemon };
 	daemon->policy = POLICY_DEFAULT;
-	steward_restore(daemon);
+	policy_manager_restore(daemon);
 }
 
 static int explain_probes(int err, struct failure *failure)
@@ -35,7 +35,7 @@ int daemon_ready(struct daemon *daemon, struct failure *failure)
 {
 	int err;
 
-	if (daemon->intake)
+	if (daemon->pipeline)
 		return 0;
 	err = host_check_mte(failure) ?: host_check_module(failure);
 	if (err)
@@ -56,12 +56,13 @@ int daemon_ready(struct daemon *daemon, struct failure *failure)
 			    "a deliberate tag fault was not caught; check that mtectld "
 			    "runs as root and that MTE is on in the firmware");
 
-	err = intake_start(daemon->event, daemon->errands, daemon->module, daemon->capture,
-			   &daemon->recorder, &daemon->intake);
+	err = fault_pipeline_start(daemon->event, daemon->jobs, daemon->module, daemon->capture,
+				   &daemon->recorder, &daemon->pipeline);
 	if (err)
 		return explain_probes(err, failure);
 	/* This logs its own failure, and the daemon is of use regardless. */
-	steward_reload(daemon, &(struct motive){ "mtectld", "the daemon started" }, failure);
+	policy_manager_reload(daemon, &(struct change_reason){ "mtectld", "the daemon started" },
+			      failure);
 	return 0;
 }
 
@@ -70,14 +71,14 @@ void daemon_close(struct daemon *daemon)
 	struct failure ignored;
 
 	clients_close(daemon->clients);
-	intake_stop(TAKE(daemon->intake));
-	arrivals_stop(daemon->arrivals);
+	fault_pipeline_stop(TAKE(daemon->pipeline));
+	exec_watch_stop(daemon->exec_watch);
 	metrics_listen(daemon, &(struct sockaddr_storage){}, &ignored);
 	policy_free(&daemon->policy);
 	capture_close(daemon->capture);
 	module_disconnect(daemon->module);
 	recorder_close(&daemon->recorder);
 	waiters_free(&daemon->waiters);
-	errands_free(daemon->errands);
+	job_queues_free(daemon->jobs);
 	sd_event_unref(daemon->event);
 }

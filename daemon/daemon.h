@@ -1,27 +1,27 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#ifndef DAEMON_DAEMON_H
-#define DAEMON_DAEMON_H
+#ifndef DAEMON_H
+#define DAEMON_H
 
-#include "arrivals.h"
-#include "clients.h"
-#include "intake.h"
-#include "metrics.h"
-#include "waiters.h"
+#include "export/metrics.h"
+#include "fault/pipeline.h"
+#include "kernel/exec_watch.h"
+#include "server/clients.h"
+#include "server/waiters.h"
 
 struct daemon {
 	sd_event *event;
-	struct errands *errands;
+	struct job_queues *jobs;
 	struct clients *clients;
 	struct recorder recorder;
 	struct waiters waiters;
 	struct policy policy;
 	bool policy_is_stale; /* the files say something else, and were refused */
 	struct metrics *metrics;
-	struct arrivals *arrivals;
+	struct exec_watch *exec_watch;
 	/* These are set once the host is able; see daemon_ready(). */
 	struct module *module;
 	struct capture *capture;
-	struct intake *intake;
+	struct fault_pipeline *pipeline;
 	unsigned int modes;
 };
 

@@ -3,9 +3,9 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "cleanup.h"
-#include "service.h"
-#include "steward.h"
+#include "base/cleanup.h"
+#include "enforce/policy_manager.h"
+#include "server/service.h"
 
 static int start_loop(sd_event **event)
 {
@@ -18,12 +18,12 @@ static int start_loop(sd_event **event)
 
 static int on_hangup(sd_event_source *source, const struct signalfd_siginfo *signal, void *daemon)
 {
-	struct motive motive = { .why = "SIGHUP" };
+	struct change_reason reason = { .why = "SIGHUP" };
 	struct failure logged;
 
-	snprintf(motive.who, sizeof(motive.who), "pid %u", signal->ssi_pid);
+	snprintf(reason.who, sizeof(reason.who), "pid %u", signal->ssi_pid);
 	if (!daemon_ready(daemon, &logged))
-		steward_reload(daemon, &motive, &logged);
+		policy_manager_reload(daemon, &reason, &logged);
 	return 0;
 }
 
@@ -33,7 +33,7 @@ static int serve(struct failure *failure)
 	int err = start_loop(&daemon.event);
 
 	if (err >= 0)
-		err = errands_new(daemon.event, &daemon.errands);
+		err = job_queues_new(daemon.event, &daemon.jobs);
 	if (err < 0)
 		return fail(failure, err, "cannot make the event loop: %m");
 	if (mkdir(STATE_DIRECTORY, 0700) && errno != EEXIST)

@@ -12,7 +12,7 @@
 
 #include <mtectl/mode.h>
 
-#include "series.h"
+#include "abi/series.h"
 #include "uapi/mtectl.h"
 
 #define ALL_TAGS_BUT_0 (0xfffeUL << PR_MTE_TAG_SHIFT)

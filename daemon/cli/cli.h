@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#ifndef CLI_H
-#define CLI_H
+#ifndef CLI_CLI_H
+#define CLI_CLI_H
 
 #include <stdint.h>
 
-#include "failure.h"
-#include "setting.h"
+#include "api/setting.h"
+#include "base/failure.h"
 
 /* As an error: exit with the status for wrong usage. */
 #define EUSAGE EBADRQC

@@ -4,10 +4,10 @@
 #include <sys/un.h>
 #include <systemd/sd-varlink.h>
 
-#include "cleanup.h"
-#include "client.h"
-#include "interface.h"
-#include "text.h"
+#include "api/interface.h"
+#include "base/cleanup.h"
+#include "base/text.h"
+#include "cli/client.h"
 
 #define CONNECT_SECONDS 45
 

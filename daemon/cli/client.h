@@ -4,7 +4,7 @@
 
 #include <systemd/sd-json.h>
 
-#include "failure.h"
+#include "base/failure.h"
 
 /* Calls a method of the daemon. The caller frees @reply. -ECONNREFUSED: it is not running. */
 int client_call(const char *method, sd_json_variant *parameters, sd_json_variant **reply,

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* reload and check-config. */
-#include "client.h"
-#include "config.h"
-#include "host.h"
-#include "listing.h"
-#include "text.h"
+#include "base/host.h"
+#include "base/text.h"
+#include "cli/client.h"
+#include "cli/listing.h"
+#include "policy/config.h"
 
 int verb_reload(const struct arguments *arguments, struct failure *failure)
 {

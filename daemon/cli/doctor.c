@@ -2,11 +2,11 @@
 #include <mtectl/mode.h>
 #include <string.h>
 
-#include "cleanup.h"
-#include "client.h"
-#include "host.h"
-#include "listing.h"
-#include "text.h"
+#include "base/cleanup.h"
+#include "base/host.h"
+#include "base/text.h"
+#include "cli/client.h"
+#include "cli/listing.h"
 
 /* Returns the number of problems. */
 static int report(const char *part, int err, const char *good, const struct failure *bad)

@@ -2,10 +2,10 @@
 /* faults, bugs, show, watch and export. */
 #include <string.h>
 
-#include "client.h"
-#include "render.h"
-#include "source.h"
-#include "text.h"
+#include "base/text.h"
+#include "cli/client.h"
+#include "cli/render.h"
+#include "cli/source.h"
 
 #define RECONNECT_USEC 250000
 #define RECONNECTS 120

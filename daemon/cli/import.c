@@ -5,12 +5,12 @@
 #include <sys/stat.h>
 #include <systemd/sd-journal.h>
 
-#include "fault_text.h"
-#include "journal.h"
-#include "listing.h"
-#include "store.h"
-#include "text.h"
-#include "timestamp.h"
+#include "api/fault_text.h"
+#include "base/text.h"
+#include "base/timestamp.h"
+#include "cli/listing.h"
+#include "export/journal.h"
+#include "store/store.h"
 
 #define PROGRESS_USEC (2 * USEC_PER_SEC)
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"

@@ -2,10 +2,10 @@
 #include <libsmartcols/libsmartcols.h>
 #include <stdarg.h>
 
-#include "cleanup.h"
-#include "listing.h"
-#include "text.h"
-#include "timestamp.h"
+#include "base/cleanup.h"
+#include "base/text.h"
+#include "base/timestamp.h"
+#include "cli/listing.h"
 
 struct cell cell_printf(const char *format, ...)
 {

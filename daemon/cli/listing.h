@@ -4,7 +4,7 @@
 
 #include <systemd/sd-json.h>
 
-#include "cli.h"
+#include "cli/cli.h"
 
 struct cell {
 	char text[512];

@@ -4,10 +4,10 @@
 #include <locale.h>
 #include <string.h>
 
-#include "cleanup.h"
-#include "cli.h"
-#include "text.h"
-#include "timestamp.h"
+#include "base/cleanup.h"
+#include "base/text.h"
+#include "base/timestamp.h"
+#include "cli/cli.h"
 
 enum option_bit {
 	OPTION_PID = 1 << 8,

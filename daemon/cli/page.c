@@ -4,10 +4,10 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "render.h"
-#include "source.h"
-#include "text.h"
-#include "timestamp.h"
+#include "base/text.h"
+#include "base/timestamp.h"
+#include "cli/render.h"
+#include "cli/source.h"
 
 #define DETAILED_BUGS 50
 #define PLOT_HEIGHT 100

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* enable, disable and status. */
-#include "cleanup.h"
-#include "client.h"
-#include "listing.h"
-#include "policy.h"
-#include "text.h"
+#include "base/cleanup.h"
+#include "base/text.h"
+#include "cli/client.h"
+#include "cli/listing.h"
+#include "policy/policy.h"
 
 static struct cell cell_state(sd_json_variant *status, const char *field)
 {

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <string.h>
 
-#include "cleanup.h"
-#include "fingerprint.h"
-#include "render.h"
-#include "text.h"
+#include "api/fingerprint.h"
+#include "base/cleanup.h"
+#include "base/text.h"
+#include "cli/render.h"
 
 #define GRANULE 16
 #define TAGS_PER_ROW 16

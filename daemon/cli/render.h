@@ -2,7 +2,7 @@
 #ifndef CLI_RENDER_H
 #define CLI_RENDER_H
 
-#include "listing.h"
+#include "cli/listing.h"
 
 /* Prints a fault for people. */
 void render_report(sd_json_variant *fault);

@@ -7,12 +7,12 @@
 #include <sys/stat.h>
 #include <sys/xattr.h>
 
-#include "cli.h"
-#include "client.h"
-#include "elf_file.h"
-#include "heap/layout.h"
-#include "host.h"
-#include "text.h"
+#include "abi/layout.h"
+#include "base/host.h"
+#include "base/text.h"
+#include "cli/cli.h"
+#include "cli/client.h"
+#include "elf/elf_file.h"
 
 /* Where execvp() will find it. */
 static char *find_program(const char *name)

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <string.h>
 
-#include "client.h"
-#include "improve.h"
-#include "source.h"
-#include "text.h"
-#include "timestamp.h"
+#include "base/text.h"
+#include "base/timestamp.h"
+#include "cli/client.h"
+#include "cli/resymbolise.h"
+#include "cli/source.h"
 
 #define SETTLE_USEC (20 * USEC_PER_SEC)
 #define SETTLE_FOREIGN_USEC (3 * USEC_PER_SEC)
@@ -96,7 +96,7 @@ int source_get_fault(struct source *source, const struct query *query, sd_json_v
 		return err;
 	*fault = sd_json_variant_ref(
 		sd_json_variant_by_index(sd_json_variant_by_key(reply, "faults"), 0));
-	return *fault && improve_fault(fault) < 0 ? fail(failure, -ENOMEM, "%m") : 0;
+	return *fault && resymbolise_fault(fault) < 0 ? fail(failure, -ENOMEM, "%m") : 0;
 }
 
 void source_note_gaps(const struct source *source)

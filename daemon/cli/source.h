@@ -3,8 +3,8 @@
 #ifndef CLI_SOURCE_H
 #define CLI_SOURCE_H
 
-#include "cli.h"
-#include "store_query.h"
+#include "cli/cli.h"
+#include "store/store_query.h"
 
 struct source {
 	struct store *store; /* NULL for the daemon */

@@ -3,10 +3,10 @@
  * Moves slots between spans and thread caches, in batches. Threads draw on
  * different arenas, so they seldom share a lock or a line of slot states.
  */
-#include "arena.h"
-#include "guard.h"
-#include "list.h"
-#include "span.h"
+#include "heap/arena.h"
+#include "heap/guard.h"
+#include "heap/list.h"
+#include "heap/span.h"
 
 #define FRESH_BATCH 4096
 

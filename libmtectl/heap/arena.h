@@ -2,7 +2,7 @@
 #ifndef HEAP_ARENA_H
 #define HEAP_ARENA_H
 
-#include "size_class.h"
+#include "heap/size_class.h"
 
 #define ARENAS 32
 

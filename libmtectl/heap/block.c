@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
 /* Every case that the fast paths in slot.h leave out. */
-#include "block.h"
-#include "error.h"
-#include "large.h"
-#include "slot.h"
-#include "span.h"
+#include "heap/block.h"
+#include "heap/error.h"
+#include "heap/large.h"
+#include "heap/slot.h"
+#include "heap/span.h"
 
 /* Spans are aligned to a unit, so a slot is aligned as its size is. */
 static unsigned int aligned_class(size_t size, size_t alignment)

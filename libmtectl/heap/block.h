@@ -3,7 +3,7 @@
 #ifndef HEAP_BLOCK_H
 #define HEAP_BLOCK_H
 
-#include "control.h"
+#include "heap/control.h"
 
 /* A live block: a slot of @span, or else @extent. */
 struct block {

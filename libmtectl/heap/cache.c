@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Thread caches: their sizes, and their traffic with the arenas. */
-#include "cache.h"
-#include "region.h"
+#include "heap/cache.h"
+#include "heap/region.h"
 
 static struct lock spares_lock;
 static struct cache *spares;

@@ -2,7 +2,7 @@
 #ifndef HEAP_CACHE_H
 #define HEAP_CACHE_H
 
-#include "arena.h"
+#include "heap/arena.h"
 
 #define BULK_LIMIT (512UL << 10)
 

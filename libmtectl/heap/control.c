@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Starts the heap at the first allocation. */
-#include "guard.h"
-#include "region.h"
+#include "heap/guard.h"
+#include "heap/region.h"
 
 struct heap_control control_block __attribute__((__aligned__(4096))) = {
 	.magic = HEAP_MAGIC,

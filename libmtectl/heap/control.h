@@ -9,8 +9,8 @@
 
 #include <mtectl/granule.h>
 
-#include "layout.h"
-#include "os.h"
+#include "abi/layout.h"
+#include "rt/os.h"
 
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)

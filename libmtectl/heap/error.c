@@ -3,7 +3,7 @@
  * The heap reports an error by making a tag fault on purpose. That reaches the
  * daemon from any sandbox, and the program sees the same SIGSEGV as for any bug.
  */
-#include "error.h"
+#include "heap/error.h"
 
 static unsigned int errors_seen;
 

@@ -2,7 +2,7 @@
 #ifndef HEAP_ERROR_H
 #define HEAP_ERROR_H
 
-#include "control.h"
+#include "heap/control.h"
 
 /* Returns only if the error is to be survived. No lock may be held. */
 void heap_error(enum heap_error_kind kind, uintptr_t pointer) __attribute__((__cold__));

@@ -3,9 +3,9 @@
  * Address space for large blocks. Extents are carved from one mapping, so any
  * number of blocks costs the process a handful of entries in its memory map.
  */
-#include "extent.h"
-#include "list.h"
-#include "region.h"
+#include "heap/extent.h"
+#include "heap/list.h"
+#include "heap/region.h"
 
 /* A hole costs a mapping, so only long runs of free space are unmapped. */
 #define UNMAP_SIZE (32UL << 20)

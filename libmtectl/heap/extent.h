@@ -2,7 +2,7 @@
 #ifndef HEAP_EXTENT_H
 #define HEAP_EXTENT_H
 
-#include "control.h"
+#include "heap/control.h"
 
 /* The caller holds the lock of large.c. Sizes are multiples of HEAP_UNIT. */
 struct heap_extent *extent_take(size_t size);

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
 #include <pthread.h>
 
-#include "entry.h"
-#include "fork.h"
-#include "large.h"
-#include "span.h"
+#include "heap/fork.h"
+#include "heap/large.h"
+#include "heap/span.h"
+#include "hooks/entry.h"
 
 static bool lone_child;
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Writes blocks' contents and tags. The attached heap cannot call libc for this. */
-#include "guard.h"
+#include "heap/guard.h"
 
 void zero_and_tag(uintptr_t pointer, size_t size)
 {

@@ -3,7 +3,7 @@
 #ifndef HEAP_GUARD_H
 #define HEAP_GUARD_H
 
-#include "control.h"
+#include "heap/control.h"
 
 #define GUARD_SIZE 64
 

@@ -3,11 +3,11 @@
  * Large blocks have tag 0, like their pointers, so only their guards are ever
  * tagged while they live. A freed one traps for a while, in quarantine.
  */
-#include "extent.h"
-#include "large.h"
-#include "large_block.h"
-#include "quarantine.h"
-#include "trap.h"
+#include "heap/extent.h"
+#include "heap/large.h"
+#include "heap/large_block.h"
+#include "heap/quarantine.h"
+#include "heap/trap.h"
 
 #define MAX_SIZE (1UL << 46)
 #define ASK_KERNEL_SIZE (1UL << 30)

@@ -2,7 +2,7 @@
 #ifndef HEAP_LARGE_H
 #define HEAP_LARGE_H
 
-#include "control.h"
+#include "heap/control.h"
 
 /* The extent keeps address space for @room bytes. Returns NULL if there is none. */
 struct heap_extent *large_allocate(size_t size, size_t alignment, size_t room, uint32_t stack);

@@ -3,7 +3,7 @@
 #ifndef HEAP_LARGE_BLOCK_H
 #define HEAP_LARGE_BLOCK_H
 
-#include "guard.h"
+#include "heap/guard.h"
 
 #define GUARD_TAG 15
 /* The guard before a block. With the unused granule before that, blocks start a cache line. */

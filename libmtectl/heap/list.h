@@ -5,7 +5,7 @@
 
 #include <stddef.h>
 
-#include "layout.h"
+#include "abi/layout.h"
 
 struct list {
 	struct heap_link *first, *last;

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
-#include "extent.h"
-#include "large_block.h"
-#include "list.h"
-#include "quarantine.h"
-#include "trap.h"
+#include "heap/extent.h"
+#include "heap/large_block.h"
+#include "heap/list.h"
+#include "heap/quarantine.h"
+#include "heap/trap.h"
 
 /* A freed address stays unused for this many large allocations, within the limits. */
 #define QUARANTINE_AGE 5

@@ -3,7 +3,7 @@
 #ifndef HEAP_QUARANTINE_H
 #define HEAP_QUARANTINE_H
 
-#include "control.h"
+#include "heap/control.h"
 
 /* Older blocks may leave, or lose their memory, to stay within a share of @live_bytes. */
 void quarantine_add(struct heap_extent *extent, uint32_t options, size_t live_bytes);

@@ -3,7 +3,7 @@
  * The heap's address space. It lies in the empty middle of the process, and is
  * mapped only as needed: reserving it would count against RLIMIT_AS.
  */
-#include "region.h"
+#include "heap/region.h"
 
 /* Less than a huge page, so that a sparse heap is not made resident in one go. */
 #define BLOCKS_STEP (1UL << 20)

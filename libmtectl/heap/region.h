@@ -2,7 +2,7 @@
 #ifndef HEAP_REGION_H
 #define HEAP_REGION_H
 
-#include "control.h"
+#include "heap/control.h"
 
 bool region_start(void);
 void region_locks(lock_fn apply);

@@ -3,7 +3,7 @@
 #ifndef HEAP_SIZE_CLASS_H
 #define HEAP_SIZE_CLASS_H
 
-#include "control.h"
+#include "heap/control.h"
 
 #define EXACT_CLASSES (HEAP_EXACT_MAX / MTECTL_GRANULE)
 #define EXACT_MAX_LOG 10

@@ -8,10 +8,10 @@
 #ifndef HEAP_SLOT_H
 #define HEAP_SLOT_H
 
-#include "guard.h"
-#include "region.h"
-#include "stack.h"
-#include "thread.h"
+#include "heap/guard.h"
+#include "heap/region.h"
+#include "heap/stack.h"
+#include "heap/thread.h"
 
 static inline uintptr_t next_pointer(uintptr_t pointer)
 {

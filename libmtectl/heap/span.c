@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* Makes spans, keeps the empty ones, and gives their memory back to the system. */
-#include "list.h"
-#include "region.h"
-#include "span.h"
+#include "heap/list.h"
+#include "heap/region.h"
+#include "heap/span.h"
 
 /* Empty spans keep this much memory, and a share of what is in use. */
 #define IDLE_FLOOR (512UL << 10)

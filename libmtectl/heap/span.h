@@ -2,7 +2,7 @@
 #ifndef HEAP_SPAN_H
 #define HEAP_SPAN_H
 
-#include "size_class.h"
+#include "heap/size_class.h"
 
 struct heap_span *span_obtain(unsigned int size_class);
 void span_retire(struct heap_span *span);

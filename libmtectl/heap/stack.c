@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Walks frame pointers without ever faulting, and keeps the stacks in the depot. */
-#include "block.h"
-#include "stack.h"
+#include "heap/block.h"
+#include "heap/stack.h"
 
 #define PROBE_STEP 4096UL
 /* A frame this far from the thread's stack, or from the first frame, is on another stack. */

@@ -2,8 +2,8 @@
 #ifndef HEAP_STACK_H
 #define HEAP_STACK_H
 
-#include "../frame_record.h"
-#include "cache.h"
+#include "heap/cache.h"
+#include "rt/frame_record.h"
 
 #define THIS_FRAME ((uintptr_t)__builtin_frame_address(0))
 /* Goes after the last use of THIS_FRAME, which a tail call would pop. */

@@ -3,7 +3,7 @@
 #ifndef HEAP_THREAD_H
 #define HEAP_THREAD_H
 
-#include "cache.h"
+#include "heap/cache.h"
 
 #if HEAP_ATTACHED
 

@@ -3,7 +3,7 @@
  * The attached heap is unknown to the dynamic linker and so has no thread-local
  * storage. It looks caches up by thread pointer, which glibc reuses.
  */
-#include "thread.h"
+#include "heap/thread.h"
 
 #define CELLS (1 << THREAD_TABLE_BITS)
 #define PROBES 32

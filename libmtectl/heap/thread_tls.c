@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <pthread.h>
 
-#include "thread.h"
+#include "heap/thread.h"
 
 /* glibc frees a few blocks after the last destructor, when a new cache would leak. */
 #define FREES_BEFORE_CACHING 32

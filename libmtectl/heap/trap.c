@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
-#include "large_block.h"
-#include "trap.h"
+#include "heap/large_block.h"
+#include "heap/trap.h"
 
 #define RESIDENT_BLOCK_MAX (32UL << 20)
 #define SAMPLE_SIZE 256UL

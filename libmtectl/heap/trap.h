@@ -3,7 +3,7 @@
 #ifndef HEAP_TRAP_H
 #define HEAP_TRAP_H
 
-#include "control.h"
+#include "heap/control.h"
 
 #define AUDIT_TAGGED_SIZE (4UL << 20)
 

@@ -3,8 +3,8 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "copy.h"
-#include "memory.h"
+#include "pool/copy.h"
+#include "pool/memory.h"
 
 void copy_open_device(struct mtectl_pool *pool)
 {

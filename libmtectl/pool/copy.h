@@ -3,7 +3,7 @@
 #ifndef POOL_COPY_H
 #define POOL_COPY_H
 
-#include "layout.h"
+#include "abi/pool_layout.h"
 #include "uapi/mtectl.h"
 
 /* Leaves the pool without a device if it is untagged or the module is not loaded. */

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Changes to frames that involve no file. */
-#include "frame.h"
-#include "note.h"
+#include "pool/frame.h"
+#include "pool/note.h"
 
 uintptr_t frame_prepare(const struct mtectl_pool *pool, size_t frame, bool zero)
 {

@@ -3,7 +3,7 @@
 #ifndef POOL_FRAME_H
 #define POOL_FRAME_H
 
-#include "memory.h"
+#include "pool/memory.h"
 
 static inline uintptr_t frame_pointer(const struct mtectl_pool *pool, size_t frame,
 				      unsigned int tag)

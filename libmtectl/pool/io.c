@@ -3,9 +3,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "copy.h"
-#include "frame.h"
-#include "note.h"
+#include "pool/copy.h"
+#include "pool/frame.h"
+#include "pool/note.h"
 
 /* Finishes a copy that the module has left undone. */
 static ssize_t load_slowly(const struct mtectl_pool *pool, size_t frame,

@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "memory.h"
+#include "pool/memory.h"
 
 #define READ_WRITE (PROT_READ | PROT_WRITE)
 #define HISTORY_MAX (1U << 18)

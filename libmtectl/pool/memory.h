@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <sys/mman.h>
 
-#include "layout.h"
+#include "abi/pool_layout.h"
 
 #ifndef PROT_MTE
 #define PROT_MTE 0

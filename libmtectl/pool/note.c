@@ -6,9 +6,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "../frame_record.h"
-#include "memory.h"
-#include "note.h"
+#include "pool/memory.h"
+#include "pool/note.h"
+#include "rt/frame_record.h"
 
 #define ADDRESS_MASK ((1ULL << 48) - 1) /* drops pointer authentication bits */
 

@@ -2,7 +2,7 @@
 #ifndef POOL_NOTE_H
 #define POOL_NOTE_H
 
-#include "layout.h"
+#include "abi/pool_layout.h"
 
 uint32_t note_stack(const struct mtectl_pool *pool, const void *frame);
 

@@ -2,8 +2,8 @@
 /* Creates and destroys pools. */
 #include <mtectl/tag.h>
 
-#include "copy.h"
-#include "memory.h"
+#include "pool/copy.h"
+#include "pool/memory.h"
 
 #define KNOWN_FLAGS                                                         \
 	(MTECTL_POOL_SHARED | MTECTL_POOL_HUGE | MTECTL_POOL_REQUIRE_TAGS | \

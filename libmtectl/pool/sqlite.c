@@ -9,7 +9,7 @@
 #include <mtectl/sqlite.h>
 #include <mtectl/tag.h>
 
-#include "supply.h"
+#include "pool/supply.h"
 
 #define FIRST_BUCKETS 64
 

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "supply.h"
+#include "pool/supply.h"
 
 #define SIZE_COUNT 8
 #define FIRST_SEGMENT_SIZE (4UL << 20)

@@ -6,7 +6,7 @@
 #include <mtectl/mode.h>
 #include <mtectl/tag.h>
 
-#include "memory.h"
+#include "pool/memory.h"
 
 int mtectl_tagging;
 

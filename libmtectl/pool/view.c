@@ -7,10 +7,10 @@
 #include <mtectl/tag.h>
 #include <mtectl/view.h>
 
-#include "copy.h"
-#include "frame.h"
-#include "note.h"
-#include "series.h"
+#include "abi/series.h"
+#include "pool/copy.h"
+#include "pool/frame.h"
+#include "pool/note.h"
 
 #define READ_WRITE (PROT_READ | PROT_WRITE)
 #define QUARANTINE_SIZE 64

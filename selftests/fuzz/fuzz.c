@@ -2,7 +2,7 @@
 /* fuzz TARGET SEED TIMES: fails at a broken invariant, or if some outcome is never reached. */
 #include <inttypes.h>
 
-#include "diagnose.h"
+#include "fault/diagnose.h"
 #include "fuzz.h"
 
 static uint64_t state;

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* A file is refused by line, or gives a policy that the daemon's saved copy brings back. */
-#include "config.h"
-#include "config_values.h"
 #include "fuzz.h"
+#include "policy/config.h"
+#include "policy/config_values.h"
 
 static const char sample[] =
 	"[Daemon]\nMetrics=[::1]:80\nStoreMaxSize=2G\nStoreMaxAge=9d\n"

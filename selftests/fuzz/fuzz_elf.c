@@ -3,9 +3,9 @@
 #include <stddef.h>
 #include <sys/mman.h>
 
+#include "adapters/components.h"
 #include "fuzz.h"
-#include "heap/components.h"
-#include "heap/optional.h"
+#include "inspect/optional.h"
 
 #define CODE_WORDS 128
 #define SECTION(type, flags, member, link)                  \

@@ -4,9 +4,9 @@
 #include <stddef.h>
 #include <sys/mman.h>
 
-#include "diagnose_pool.h"
+#include "abi/pool_layout.h"
+#include "fault/diagnose_pool.h"
 #include "fuzz.h"
-#include "pool/layout.h"
 
 #define MEMORY_SIZE (1UL << 20)
 #define LIBRARY (MEMORY_SIZE / 2)

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* A line is refused as bad input, or every query and the report can cope with it. */
+#include "base/text.h"
 #include "cli/render.h"
 #include "fuzz.h"
-#include "store_query.h"
-#include "text.h"
+#include "store/store_query.h"
 
 static const char sample[] =
 	"{\"id\":7,\"format\":1,\"uid\":\"u\",\"count\":2,\"time\":\"2027-01-31T14:00:00.5Z\","

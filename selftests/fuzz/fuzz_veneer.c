@@ -3,7 +3,7 @@
 #include <errno.h>
 
 #include "fuzz.h"
-#include "heap/veneer.h"
+#include "inspect/veneer.h"
 
 #define NOWHERE 1
 

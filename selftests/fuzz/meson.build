@@ -1,10 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 from_daemon = []
-foreach name : ['cli/listing', 'cli/render', 'diagnose', 'diagnose_pool', 'maps', 'process',
-                'remote_heap', 'target']
+foreach name : ['cli/listing', 'cli/render', 'fault/diagnose', 'fault/diagnose_pool', 'process/maps',
+                'process/process', 'attach/remote_heap', 'process/target']
   from_daemon += files('../../daemon/' + name + '.c')
 endforeach
 
 executable('fuzz', 'fuzz.c', 'fuzz_config.c', 'fuzz_elf.c', 'fuzz_heap.c', 'fuzz_import.c',
-  'fuzz_veneer.c', 'mutate.c', examining_sources, from_daemon,
+  'fuzz_veneer.c', 'mutate.c', inspect_sources, from_daemon,
   build_by_default: false, include_directories: test_includes, dependencies: [shared, dependency('smartcols')])

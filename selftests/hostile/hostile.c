@@ -9,8 +9,8 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
-#include "interface.h"
-#include "module.h"
+#include "api/interface.h"
+#include "kernel/module.h"
 #include "program.h"
 #include "stuck_file.h"
 

@@ -2,8 +2,8 @@
 /* These need jemalloc loaded behind the heap. */
 #include <dlfcn.h>
 
-#include "heap/jemalloc.h"
 #include "heap_checks.h"
+#include "hooks/jemalloc.h"
 
 #define CALL(function) ((__typeof__(function) *)dlsym(RTLD_DEFAULT, #function))
 #define ARENA(index) (((int)(index) + 1) << 20)

@@ -9,7 +9,7 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-#include "module.h"
+#include "kernel/module.h"
 #include "program.h"
 #include "units.h"
 

@@ -8,7 +8,7 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 
-#include "module.h"
+#include "kernel/module.h"
 #include "program.h"
 #include "units.h"
 

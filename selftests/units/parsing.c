@@ -3,11 +3,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "coverage.h"
-#include "maps.h"
-#include "record_names.h"
-#include "text.h"
-#include "timestamp.h"
+#include "base/text.h"
+#include "base/timestamp.h"
+#include "kernel/record_names.h"
+#include "process/coverage.h"
+#include "process/maps.h"
 #include "units.h"
 
 #define NOW (1800000000 * USEC_PER_SEC) /* 2027-01-15 08:00:00 UTC */
@@ -80,10 +80,10 @@ UNIT(claims_are_near_and_leave_room_to_grow)
 		0);
 	ck_assert_str_eq(maps_find(&maps, 0x8ffff)->name, "/lib/a b.so (deleted)");
 	ck_assert_ptr_null(maps_find(&maps, 0x90000));
-	ck_assert_uint_eq(maps_claim(&maps, 0x1000, 0x8f000), 0x90000);
-	ck_assert_uint_eq(maps_claim(&maps, 0x1000, 0x8f000), 0x92000);
-	ck_assert_uint_eq(maps_claim(&maps, 0x1000, 0x20000), 0x7f000);
-	ck_assert_uint_eq(maps_claim(&maps, 0x100000, 0x80000), 0);
+	ck_assert_uint_eq(maps_reserve(&maps, 0x1000, 0x8f000), 0x90000);
+	ck_assert_uint_eq(maps_reserve(&maps, 0x1000, 0x8f000), 0x92000);
+	ck_assert_uint_eq(maps_reserve(&maps, 0x1000, 0x20000), 0x7f000);
+	ck_assert_uint_eq(maps_reserve(&maps, 0x100000, 0x80000), 0);
 }
 
 static const char smaps[] =
@@ -97,14 +97,15 @@ UNIT(only_small_blocks_count_as_tagged)
 {
 	struct heap_shape heap = { 0x2000, 0x3000, 5 << 10 };
 	struct coverage coverage =
-		coverage_measure(reading(smaps), heap, carver_find("/bin/postgres2"));
+		coverage_measure(reading(smaps), heap, custom_allocator_find("/bin/postgres2"));
 
 	ck_assert_uint_eq(coverage.tagged, 12 << 10);
 	ck_assert_uint_eq(coverage.uncovered, 630 << 10);
 	ck_assert_uint_eq(coverage.large, 30 << 10);
 	ck_assert_uint_eq(coverage.shared, 500 << 10);
 
-	coverage = coverage_measure(reading(smaps), heap, carver_find("/bin/postgres (deleted)"));
+	coverage = coverage_measure(reading(smaps), heap,
+				    custom_allocator_find("/bin/postgres (deleted)"));
 	ck_assert_uint_eq(coverage.tagged, 7 << 10);
 	ck_assert_uint_eq(coverage.uncovered, 635 << 10);
 }

@@ -2,8 +2,8 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "config.h"
-#include "config_values.h"
+#include "policy/config.h"
+#include "policy/config_values.h"
 #include "units.h"
 
 static struct failure failure;

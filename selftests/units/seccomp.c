@@ -6,8 +6,8 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include "kernel/seccomp.h"
 #include "program.h"
-#include "seccomp.h"
 #include "units.h"
 
 #define LOAD(field) BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, field))

@@ -4,9 +4,9 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "inspect/veneer.h"
 #include "program.h"
 #include "units.h"
-#include "heap/veneer.h"
 
 #define BTI_C 0xd503245f
 #define PACIASP 0xd503233f

@@ -4,8 +4,8 @@
 #include <sys/mman.h>
 #include <sys/socket.h>
 
-#include "cleanup.h"
-#include "worker.h"
+#include "base/cleanup.h"
+#include "process/worker.h"
 #include "units.h"
 
 enum attempt {

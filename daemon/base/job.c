@@ -1,0 +1,166 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <errno.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+
+#include "base/cleanup.h"
+#include "base/job.h"
+#include "base/thread.h"
+#include "base/timestamp.h"
+
+/* Exists while it has jobs. The first is under way. */
+struct queue {
+	TAILQ_ENTRY(queue) link;
+	STAILQ_HEAD(, job) jobs;
+	size_t count;
+	struct job *running;
+	pthread_t thread;
+	bool has_thread, has_run;
+	int bell;
+};
+
+struct job_queues {
+	TAILQ_HEAD(, queue) queues;
+	sd_event_source *source;
+	int bell; /* counts the queues whose job has run */
+};
+
+DEFINE_CLEANUP(struct job_queues *, job_queues_free)
+
+static void ring(struct queue *queue)
+{
+	__atomic_store_n(&queue->has_run, true, __ATOMIC_RELEASE);
+	eventfd_write(queue->bell, 1);
+}
+
+static void *run_in_thread(void *data)
+{
+	struct queue *queue = data;
+
+	queue->running->run(queue->running->data);
+	ring(queue);
+	return NULL;
+}
+
+static void start_first(struct queue *queue)
+{
+	queue->running = STAILQ_FIRST(&queue->jobs);
+	queue->has_run = false;
+	queue->has_thread = !thread_start(&queue->thread, run_in_thread, queue);
+	if (!queue->has_thread)
+		ring(queue);
+}
+
+static void finish_first(struct job_queues *jobs, struct queue *queue)
+{
+	struct job *job = queue->running;
+
+	if (queue->has_thread)
+		pthread_join(queue->thread, NULL);
+	STAILQ_REMOVE_HEAD(&queue->jobs, link);
+	TAILQ_REMOVE(&jobs->queues, queue, link);
+	if (--queue->count) {
+		/* The other queues have their turn first. */
+		TAILQ_INSERT_TAIL(&jobs->queues, queue, link);
+		start_first(queue);
+	} else {
+		free(queue);
+	}
+	job->done(job->data);
+}
+
+static int on_bell(sd_event_source *source, int fd, uint32_t events, void *data)
+{
+	struct job_queues *jobs = data;
+	struct queue *queue = TAILQ_FIRST(&jobs->queues);
+	eventfd_t one;
+
+	if (eventfd_read(fd, &one))
+		return 0;
+	while (!__atomic_load_n(&queue->has_run, __ATOMIC_ACQUIRE))
+		queue = TAILQ_NEXT(queue, link);
+	finish_first(jobs, queue);
+	return 0;
+}
+
+int job_queues_new(sd_event *event, struct job_queues **jobs)
+{
+	__cleanup(job_queues_freep) struct job_queues *made = calloc(1, sizeof(*made));
+	int err;
+
+	if (!made)
+		return -ENOMEM;
+	TAILQ_INIT(&made->queues);
+	made->bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK | EFD_SEMAPHORE);
+	if (made->bell < 0)
+		return -errno;
+	err = sd_event_add_io(event, &made->source, made->bell, EPOLLIN, on_bell, made);
+	if (err < 0)
+		return err;
+	*jobs = TAKE(made);
+	return 0;
+}
+
+void job_queues_free(struct job_queues *jobs)
+{
+	if (!jobs || !TAILQ_EMPTY(&jobs->queues))
+		return;
+	sd_event_source_disable_unref(jobs->source);
+	closep(&jobs->bell);
+	free(jobs);
+}
+
+static struct queue *find_queue(const struct job_queues *jobs, enum job_kind kind, uint32_t user)
+{
+	struct queue *queue = TAILQ_FIRST(&jobs->queues);
+
+	while (queue && (queue->running->kind != kind || queue->running->user != user))
+		queue = TAILQ_NEXT(queue, link);
+	return queue;
+}
+
+int job_add(struct job_queues *jobs, struct job *job)
+{
+	struct queue *queue = find_queue(jobs, job->kind, job->user);
+
+	if (!queue) {
+		queue = calloc(1, sizeof(*queue));
+		if (!queue)
+			return -ENOMEM;
+		queue->bell = jobs->bell;
+		STAILQ_INIT(&queue->jobs);
+		TAILQ_INSERT_TAIL(&jobs->queues, queue, link);
+	}
+	STAILQ_INSERT_TAIL(&queue->jobs, job, link);
+	if (!queue->count++)
+		start_first(queue);
+	return 0;
+}
+
+size_t job_count(const struct job_queues *jobs, enum job_kind kind, uint32_t user)
+{
+	const struct queue *queue = find_queue(jobs, kind, user);
+
+	return queue ? queue->count : 0;
+}
+
+size_t job_count_all(const struct job_queues *jobs, enum job_kind kind)
+{
+	size_t count = 0;
+
+	for (const struct queue *queue = TAILQ_FIRST(&jobs->queues); queue;
+	     queue = TAILQ_NEXT(queue, link))
+		count += queue->running->kind == kind ? queue->count : 0;
+	return count;
+}
+
+bool job_wait(struct job_queues *jobs, int64_t deadline)
+{
+	int64_t left = deadline - clock_usec(CLOCK_MONOTONIC);
+
+	if (left <= 0 || poll(&(struct pollfd){ .fd = jobs->bell, .events = POLLIN }, 1,
+			      (int)(left / 1000)) <= 0)
+		return false;
+	on_bell(NULL, jobs->bell, EPOLLIN, jobs);
+	return true;
+}

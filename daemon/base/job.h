@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * Work that a process can drag out: it chooses how much there is to read of it, and with a file
+ * system of its own, how long a read takes. So such work is done beside the loop, in one queue for
+ * each kind and user, and a user can hold up only their own.
+ */
+#ifndef BASE_JOB_H
+#define BASE_JOB_H
+
+#include <stdbool.h>
+#include <sys/queue.h>
+#include <systemd/sd-event.h>
+
+enum job_kind {
+	JOB_EXAMINE,
+	JOB_SYMBOLISE,
+	JOB_ATTACH,
+	JOB_LIST,
+	JOB_LIST_FOR_ROOT,
+	JOB_CENSUS,
+};
+
+struct job {
+	enum job_kind kind;
+	uint32_t user;
+	/* Runs in a thread, and is left out if none can be made. */
+	void (*run)(void *data);
+	/* Runs in the loop afterwards, and may free the job or add it again. */
+	void (*done)(void *data);
+	void *data;
+	STAILQ_ENTRY(job) link;
+};
+
+struct job_queues;
+
+int job_queues_new(sd_event *event, struct job_queues **jobs);
+/* Jobs that have not ended are left to the process's exit. */
+void job_queues_free(struct job_queues *jobs);
+
+int job_add(struct job_queues *jobs, struct job *job);
+/* Those that run or wait. */
+size_t job_count(const struct job_queues *jobs, enum job_kind kind, uint32_t user);
+size_t job_count_all(const struct job_queues *jobs, enum job_kind kind);
+/* For when the loop has ended. False if no job ends before @deadline, in monotonic time. */
+bool job_wait(struct job_queues *jobs, int64_t deadline);
+
+#endif

@@ -1,0 +1,3 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+enforce_sources = files(
+  'auto_attach.c', 'drop_in.c', 'enforce.c', 'policy_manager.c', 'status.c', 'unit_filter.c')

@@ -1,0 +1,101 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <systemd/sd-login.h>
+
+#include "abi/layout.h"
+#include "attach/protection.h"
+#include "base/cleanup.h"
+#include "base/text.h"
+#include "enforce/enforce.h"
+#include "enforce/status.h"
+
+#define PAIR_COVERAGE(protection, name)                                        \
+	SD_JSON_BUILD_PAIR_CONDITION((protection).is_measured, #name "_bytes", \
+				     SD_JSON_BUILD_UNSIGNED((protection).coverage.name))
+
+static const char *const heap_names[] = {
+	[HEAP_KIND_NONE] = "none",	 [HEAP_KIND_OWN] = "own",
+	[HEAP_KIND_OURS] = "mtectl",	 [HEAP_KIND_OTHER_VERSION] = "mtectl",
+	[HEAP_KIND_UNKNOWN] = "unknown",
+};
+
+int status_describe(struct module *module, const struct process *process, bool measure,
+		    sd_json_variant **status, struct failure *failure)
+{
+	__autofree char *name = process_name(process), *exe = process_exe(process), *unit = NULL;
+	const struct custom_allocator *allocator = custom_allocator_find(exe);
+	struct protection protection;
+	const char *gap;
+	int err;
+
+	err = protection_read(module, process, measure, &protection, failure);
+	if (err)
+		return err;
+	gap = protection_gap(&protection);
+	sd_pidfd_get_unit(process->pidfd, &unit);
+
+	err = sd_json_buildo(
+		status, SD_JSON_BUILD_PAIR_INTEGER("pid", process->pid),
+		JSON_PAIR_TEXT("name", name), JSON_PAIR_TEXT("exe", exe),
+		JSON_PAIR_TEXT("unit", unit),
+		SD_JSON_BUILD_PAIR_STRING("mode", protection.state.flags & MTECTL_STATE_MIXED ?
+							  "mixed" :
+							  mode_name(protection.state.mode)),
+		SD_JSON_BUILD_PAIR_BOOLEAN("audit",
+					   !!(protection.state.flags & MTECTL_STATE_AUDIT)),
+		SD_JSON_BUILD_PAIR_BOOLEAN("protected", !gap), JSON_PAIR_TEXT("reason", gap),
+		SD_JSON_BUILD_PAIR_STRING("heap", heap_names[protection.heap]),
+		SD_JSON_BUILD_PAIR_BOOLEAN("stacks", !!(protection.heap_options & HEAP_STACKS)),
+		SD_JSON_BUILD_PAIR_INTEGER("threads", protection.state.threads),
+		JSON_PAIR_TEXT("carves", allocator ? allocator->memory : NULL),
+		PAIR_COVERAGE(protection, tagged), PAIR_COVERAGE(protection, uncovered),
+		PAIR_COVERAGE(protection, large), PAIR_COVERAGE(protection, shared));
+	return err < 0 ? fail(failure, err, "cannot describe process %d: %m", process->pid) : 0;
+}
+
+bool status_uses_tags(struct module *module, const struct process *process)
+{
+	struct mtectl_state state;
+	struct failure ignored;
+
+	return !module_get(module, process, &state, &ignored) &&
+	       (state.mode != MTECTL_CHECK_OFF ||
+		state.flags & (MTECTL_STATE_TAGGED_ADDR | MTECTL_STATE_MIXED));
+}
+
+struct listing {
+	struct module *module;
+	uid_t viewer;
+	const struct rule *scope;
+	sd_json_variant **list;
+};
+
+/* Processes that exit meanwhile are left out. */
+static int list_one(const struct process *process, void *data)
+{
+	__cleanup(identity_free) struct identity identity = {};
+	__autojson sd_json_variant *status = NULL;
+	const struct listing *listing = data;
+	struct failure ignored;
+
+	if ((listing->viewer && process_owner(process) != listing->viewer) ||
+	    !(listing->scope ? rule_matches(listing->scope, identity_read(process, &identity)) :
+			       status_uses_tags(listing->module, process)) ||
+	    status_describe(listing->module, process, true, &status, &ignored))
+		return 0;
+	return sd_json_variant_append_array(listing->list, status);
+}
+
+int status_list(struct module *module, uid_t viewer, const struct rule *scope,
+		sd_json_variant **list)
+{
+	__autojson sd_json_variant *found = NULL;
+	int err = sd_json_variant_new_array(&found, NULL, 0);
+
+	if (err >= 0)
+		err = process_for_each(list_one,
+				       &(struct listing){ module, viewer, scope, &found });
+	if (err < 0)
+		return err;
+	*list = TAKE(found);
+	return 0;
+}

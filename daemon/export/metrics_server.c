@@ -1,0 +1,212 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <microhttpd.h>
+#include <string.h>
+
+#include "base/timestamp.h"
+#include "daemon.h"
+#include "policy/config_values.h"
+
+#define MAX_CONNECTIONS 32
+#define IDLE_SECONDS 10
+/* Making the page walks page tables, and anyone who can connect may ask for it. */
+#define FRESH_USEC (2 * USEC_PER_SEC)
+
+struct metrics {
+	struct daemon *daemon;
+	struct sockaddr_storage address;
+	struct MHD_Daemon *server;
+	sd_event_source *io, *timer;
+	char *page;
+	int64_t page_time;
+	struct draft *draft;
+	struct MHD_Connection *waiting[MAX_CONNECTIONS];
+	size_t waiting_count;
+};
+
+/* A page that is being made. */
+struct draft {
+	struct job job;
+	struct metrics *metrics; /* NULL once that has stopped */
+	struct policy policy;
+	FILE *out;
+	char *text;
+	size_t size;
+};
+
+static enum MHD_Result respond(struct MHD_Connection *connection, unsigned int status,
+			       const char *text)
+{
+	struct MHD_Response *response = MHD_create_response_from_buffer_copy(strlen(text), text);
+	enum MHD_Result result;
+
+	if (!response)
+		return MHD_NO;
+	MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE,
+				"text/plain; version=0.0.4; charset=utf-8");
+	result = MHD_queue_response(connection, status, response);
+	MHD_destroy_response(response);
+	return result;
+}
+
+static int on_timer(sd_event_source *source, uint64_t now, void *data);
+
+static void resume_all(struct metrics *metrics)
+{
+	while (metrics->waiting_count)
+		MHD_resume_connection(metrics->waiting[--metrics->waiting_count]);
+}
+
+static void draft_free(struct draft *draft)
+{
+	fclosep(&draft->out);
+	policy_free(&draft->policy);
+	free(draft->text);
+	free(draft);
+}
+
+DEFINE_CLEANUP(struct draft *, draft_free)
+
+static void take_census(void *data)
+{
+	struct draft *draft = data;
+
+	metrics_write_processes(&draft->policy, draft->out);
+}
+
+static void publish(void *data)
+{
+	__cleanup(draft_freep) struct draft *draft = data;
+	struct metrics *metrics = draft->metrics;
+
+	if (!metrics)
+		return;
+	fclose(TAKE(draft->out));
+	free(metrics->page);
+	metrics->page = TAKE(draft->text);
+	metrics->page_time = clock_usec(CLOCK_MONOTONIC);
+	metrics->draft = NULL;
+	resume_all(metrics);
+	on_timer(NULL, 0, metrics);
+}
+
+static bool start_draft(struct metrics *metrics)
+{
+	__cleanup(draft_freep) struct draft *draft = calloc(1, sizeof(*draft));
+	struct failure ignored;
+
+	if (!draft)
+		return false;
+	draft->job = (struct job){ JOB_CENSUS, 0, take_census, publish, .data = draft };
+	draft->metrics = metrics;
+	draft->out = open_memstream(&draft->text, &draft->size);
+	if (!draft->out || policy_copy(&metrics->daemon->policy, &draft->policy, &ignored))
+		return false;
+	metrics_write(metrics->daemon, draft->out);
+	if (job_add(metrics->daemon->jobs, &draft->job))
+		return false;
+	metrics->draft = TAKE(draft);
+	return true;
+}
+
+/* Called again for a connection that has waited, with @state set. */
+static enum MHD_Result on_request(void *data, struct MHD_Connection *connection, const char *url,
+				  const char *method, const char *version, const char *upload,
+				  size_t *upload_size, void **state)
+{
+	struct metrics *metrics = data;
+
+	if (strcmp(url, "/metrics") != 0 ||
+	    (strcmp(method, "GET") != 0 && strcmp(method, "HEAD") != 0))
+		return respond(connection, MHD_HTTP_NOT_FOUND, "There is only GET /metrics.\n");
+	if (metrics->page &&
+	    (*state || clock_usec(CLOCK_MONOTONIC) - metrics->page_time <= FRESH_USEC))
+		return respond(connection, MHD_HTTP_OK, metrics->page);
+	if (metrics->waiting_count == MAX_CONNECTIONS || (!metrics->draft && !start_draft(metrics)))
+		return MHD_NO;
+	*state = metrics;
+	metrics->waiting[metrics->waiting_count++] = connection;
+	MHD_suspend_connection(connection);
+	return MHD_YES;
+}
+
+static int on_timer(sd_event_source *source, uint64_t now, void *data)
+{
+	struct metrics *metrics = data;
+	uint64_t milliseconds = 0;
+	bool timed;
+
+	MHD_run(metrics->server);
+	timed = MHD_get_timeout64(metrics->server, &milliseconds) == MHD_YES;
+	sd_event_source_set_time_relative(metrics->timer, milliseconds * 1000);
+	return sd_event_source_set_enabled(metrics->timer, timed ? SD_EVENT_ONESHOT : SD_EVENT_OFF);
+}
+
+static int on_io(sd_event_source *source, int fd, uint32_t events, void *metrics)
+{
+	return on_timer(source, 0, metrics);
+}
+
+static void stop(struct metrics *metrics)
+{
+	if (!metrics)
+		return;
+	sd_event_source_disable_unref(metrics->io);
+	sd_event_source_disable_unref(metrics->timer);
+	if (metrics->draft)
+		metrics->draft->metrics = NULL;
+	resume_all(metrics);
+	if (metrics->server)
+		MHD_stop_daemon(metrics->server);
+	free(metrics->page);
+	free(metrics);
+}
+
+DEFINE_CLEANUP(struct metrics *, stop)
+
+static int start(struct metrics *metrics)
+{
+	sd_event *event = metrics->daemon->event;
+	int err;
+
+	metrics->server = MHD_start_daemon(
+		MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME |
+			(metrics->address.ss_family == AF_INET6 ? MHD_USE_DUAL_STACK : 0),
+		0, NULL, NULL, on_request, metrics, MHD_OPTION_SOCK_ADDR, &metrics->address,
+		MHD_OPTION_CONNECTION_LIMIT, MAX_CONNECTIONS, MHD_OPTION_CONNECTION_TIMEOUT,
+		IDLE_SECONDS, MHD_OPTION_END);
+	if (!metrics->server)
+		return -errno ?: -EIO;
+	err = sd_event_add_io(
+		event, &metrics->io,
+		MHD_get_daemon_info(metrics->server, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd, EPOLLIN,
+		on_io, metrics);
+	return err < 0 ? err :
+			 sd_event_add_time_relative(event, &metrics->timer, CLOCK_MONOTONIC, 0, 1,
+						    on_timer, metrics);
+}
+
+int metrics_listen(struct daemon *daemon, const struct sockaddr_storage *address,
+		   struct failure *failure)
+{
+	__cleanup(stopp) struct metrics *metrics = NULL;
+	int err = -ENOMEM;
+
+	if (daemon->metrics &&
+	    !strcmp(address_format(address).text, address_format(&daemon->metrics->address).text))
+		return 0;
+	stop(TAKE(daemon->metrics));
+	if (address->ss_family == AF_UNSPEC)
+		return 0;
+
+	metrics = calloc(1, sizeof(*metrics));
+	if (metrics) {
+		metrics->daemon = daemon;
+		metrics->address = *address;
+		err = start(metrics);
+	}
+	if (err < 0)
+		return fail(failure, err, "cannot serve metrics at %s: %m; change Metrics=",
+			    address_format(address).text);
+	daemon->metrics = TAKE(metrics);
+	return 0;
+}

@@ -1,0 +1,64 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <bpf/bpf.h>
+#include <pthread.h>
+#include <string.h>
+
+#include "base/cleanup.h"
+#include "bpf/records.h"
+#include "kernel/sandbox.h"
+
+#include "bpf/filters.skel.h"
+
+DEFINE_CLEANUP(struct bpf_link *, bpf_link__destroy)
+
+static int read_filters(const struct process *process, const struct filter_dump **dump)
+{
+	/* Loading takes far longer than running, so it is done once. */
+	static struct filters_bpf *program;
+	union bpf_iter_link_info link_info = { .task.pid_fd = process->pidfd };
+	LIBBPF_OPTS(bpf_iter_attach_opts, options, .link_info = &link_info,
+		    .link_info_len = sizeof(link_info));
+	__cleanup(bpf_link__destroyp) struct bpf_link *link = NULL;
+	__autoclose int iterator = -1;
+	char nothing;
+
+	if (!program)
+		program = filters_bpf__open_and_load();
+	if (!program)
+		return -errno;
+	memset(&program->bss->dump, 0, offsetof(struct filter_dump, lengths));
+
+	link = bpf_program__attach_iter(program->progs.dump_filters, &options);
+	if (link)
+		iterator = bpf_iter_create(bpf_link__fd(link));
+	/* NOLINTNEXTLINE(clang-analyzer-unix.BlockInCriticalSection): it only runs the program. */
+	if (iterator < 0 || read(iterator, &nothing, 1) < 0)
+		return -errno;
+	*dump = &program->bss->dump;
+	return (*dump)->incomplete ? -E2BIG : 0;
+}
+
+static const char *find_obstacle(const struct filter_dump *dump, enum heap_need need)
+{
+	const char *obstacle = dump->strict ? "mmap" : NULL;
+	const struct sock_filter *code = dump->code;
+
+	for (size_t i = 0; i < dump->count && !obstacle; code += dump->lengths[i++])
+		obstacle = seccomp_find_obstacle(code, dump->lengths[i], need);
+	return obstacle;
+}
+
+int sandbox_read(const struct process *process, struct sandbox *sandbox)
+{
+	/* There is one dump. */
+	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+	const struct filter_dump *dump = NULL;
+	int err;
+
+	pthread_mutex_lock(&lock);
+	err = read_filters(process, &dump);
+	for (size_t need = 0; !err && dump && need < HEAP_NEED_COUNT; need++)
+		sandbox->obstacles[need] = find_obstacle(dump, need);
+	pthread_mutex_unlock(&lock);
+	return err;
+}

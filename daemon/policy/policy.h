@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What should be protected, and how. Nothing here does anything about it. */
+#ifndef POLICY_POLICY_H
+#define POLICY_POLICY_H
+
+#include <sys/socket.h>
+
+#include "api/setting.h"
+#include "base/failure.h"
+#include "store/retention.h"
+
+#define MAX_RULES 1000
+#define PATTERN_MAX 180
+#define ALL_HOSTS 10000
+/* The origin of the rules that do not come from a file. */
+#define ORIGIN_COMMAND "mtectl enable --unit"
+
+enum selector {
+	SELECT_NOTHING,
+	SELECT_UNIT,
+	SELECT_EXECUTABLE,
+	SELECT_CGROUP,
+};
+
+struct rule {
+	enum selector selector;
+	char pattern[PATTERN_MAX + 1];
+	char alias[256]; /* an executable's real path */
+	struct setting setting;
+	unsigned int share; /* of ALL_HOSTS */
+	bool escalated;	    /* to sync, after an asynchronous fault */
+	char origin[128];
+};
+
+struct policy {
+	struct rule *rules;
+	size_t count;
+	struct retention retention;
+	struct sockaddr_storage metrics; /* AF_UNSPEC for none */
+};
+
+#define POLICY_DEFAULT ((struct policy){ .retention = RETENTION_DEFAULT })
+
+/* What rules choose a process by. Any may be NULL. */
+struct subject {
+	const char *unit, *exe, *cgroup;
+};
+
+int policy_add(struct policy *policy, const struct rule *rule, struct failure *failure);
+int policy_copy(const struct policy *policy, struct policy *copy, struct failure *failure);
+void policy_free(struct policy *policy);
+/* The last rule that matches, or NULL. */
+const struct rule *policy_match(const struct policy *policy, struct subject subject);
+/* The last rule for exactly this unit, or NULL. */
+const struct rule *policy_unit_rule(const struct policy *policy, const char *unit);
+
+bool rule_matches(const struct rule *rule, struct subject subject);
+/* Its mode is off if @rule is NULL or exempts. */
+struct setting rule_setting(const struct rule *rule);
+/* Checks @name, and adds ".service" if it has no type. */
+int rule_set_unit(struct rule *rule, const char *name, struct failure *failure);
+
+/* From 0 to ALL_HOSTS - 1. A rule applies on the hosts whose rank is below its share. */
+unsigned int host_rank(sd_id128_t identity);
+
+#endif

@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * Whoever touches a process's memory may wait for ever, if the process is stuck in a file system
+ * or means to be. So that is done in a thread, which is left behind if it sleeps for too long.
+ */
+#ifndef PROCESS_TIMED_CALL_H
+#define PROCESS_TIMED_CALL_H
+
+#include <stdbool.h>
+
+#include "process/process.h"
+
+struct timed_call;
+
+typedef int (*timed_call_fn)(struct timed_call *call, const struct process *process, void *data,
+			     struct failure *failure);
+
+/*
+ * @function works on a copy of @data, which must hold no pointers, and which is copied back if it
+ * ends in time. Otherwise this gives -ETIME, as it does at once while that thread is still stuck.
+ */
+int timed_call_run(const struct process *process, timed_call_fn function, void *data, size_t size,
+		   struct failure *failure);
+/* To be called before any change. False if the caller has been told that there will be none. */
+bool timed_call_commit(struct timed_call *call);
+
+#endif

@@ -1,0 +1,76 @@
+// SPDX-License-Identifier: MIT
+/* Discarding a page resets its tags, which a live block and its guard must not lose. */
+#include <sys/mman.h>
+
+#include "heap/fork.h"
+#include "hooks/entry.h"
+
+#define INVALID_ADVICE (-1)
+#define LONE_CHILD_ALLOWANCE (8UL << 20)
+
+static size_t zeroed_in_lone_child;
+
+static bool discards(int advice)
+{
+	return advice == MADV_DONTNEED || advice == MADV_DONTNEED_LOCKED || advice == MADV_FREE;
+}
+
+/*
+ * A child that writes a snapshot, as Redis's does, discards all that it has
+ * saved to keep copy-on-write down. Zeroing instead would double the memory in
+ * use, so such a child gives up its checks.
+ */
+static bool may_lose_tags(size_t size)
+{
+	if (heap.veto != HEAP_VETO_DISCARDED && fork_is_lone_child()) {
+		zeroed_in_lone_child += size;
+		if (zeroed_in_lone_child > LONE_CHILD_ALLOWANCE && os_stop_checks())
+			heap_veto(HEAP_VETO_DISCARDED);
+	}
+	return heap.veto == HEAP_VETO_DISCARDED;
+}
+
+static void zero_bytes(uintptr_t pointer, size_t size)
+{
+	size_t whole = size & -(size_t)MTECTL_GRANULE;
+
+	zero_and_tag(pointer, whole);
+	fill_bytes(pointer + whole, size - whole, 0);
+}
+
+static NOINLINE int advise_block(void *start, size_t size, int advice)
+{
+	uintptr_t address = mtectl_address_of((uintptr_t)start);
+	unsigned int tag = 0;
+	struct block block;
+	size_t by_kernel;
+	int err;
+
+	if (address % heap.page_size || size > PTRDIFF_MAX || !block_containing(address, &block))
+		return NEXT(madvise)(start, size, advice);
+	/* The child would get pages without tags. Callers cope with EINVAL from older kernels. */
+	if (advice == MADV_WIPEONFORK)
+		return NEXT(madvise)(start, size, block.span ? INVALID_ADVICE : advice);
+
+	/* The kernel rounds up to a page, which may hold the guard and other blocks. */
+	size = min_size(align_up(size, heap.page_size), block.address + block.size - address);
+	by_kernel = size & -heap.page_size;
+	if (block.span) {
+		tag = slot_tag(block.span->states[block.index]);
+		if (!may_lose_tags(size))
+			by_kernel = 0;
+	}
+
+	err = by_kernel ? NEXT(madvise)(start, by_kernel, advice) : 0;
+	/* MADV_FREE allows the contents to stay. */
+	if (!err && advice != MADV_FREE)
+		zero_bytes(mtectl_with_tag(address + by_kernel, tag), size - by_kernel);
+	return err;
+}
+
+EXPORT int madvise(void *start, size_t size, int advice)
+{
+	if (heap_owns(start) && (discards(advice) || advice == MADV_WIPEONFORK))
+		return advise_block(start, size, advice);
+	return NEXT(madvise)(start, size, advice);
+}

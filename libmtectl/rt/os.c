@@ -1,0 +1,128 @@
+// SPDX-License-Identifier: MIT
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/futex.h>
+#include <linux/prctl.h>
+#include <sys/mman.h>
+
+#include "rt/os.h"
+#include "rt/system_call.h"
+
+#define ANONYMOUS (MAP_PRIVATE | MAP_ANONYMOUS)
+
+/* Unreserved, or one merged mapping larger than RAM would make fork() fail. */
+bool os_map(uintptr_t address, size_t size, enum os_memory kind)
+{
+	int prot = PROT_READ | PROT_WRITE | (kind == OS_BLOCKS ? PROT_MTE : 0);
+
+	return CALL(mmap, address, size, prot, ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE,
+		    -1) == (long)address;
+}
+
+bool os_unmap(uintptr_t address, size_t size)
+{
+	return !CALL(munmap, address, size);
+}
+
+/* Asks the kernel's overcommit policy, which os_map() gets round. */
+bool os_can_commit(size_t size)
+{
+	long address = CALL(mmap, 0, size, PROT_READ | PROT_WRITE, ANONYMOUS, -1);
+
+	if (address < 0)
+		return false;
+	os_unmap(address, size);
+	return true;
+}
+
+/* Resets contents and tags to 0. Fails on locked memory. */
+bool os_discard(uintptr_t address, size_t size)
+{
+	return !CALL(madvise, address, size, MADV_DONTNEED);
+}
+
+/* PROT_MTE stays on either way. */
+bool os_seal(uintptr_t address, size_t size, bool sealed)
+{
+	return !CALL(mprotect, address, size, sealed ? PROT_NONE : PROT_READ | PROT_WRITE);
+}
+
+/* For unused pages: a flag without other effect, which keeps mappings from merging. */
+void os_set_apart(uintptr_t address, size_t size, bool apart)
+{
+	CALL(madvise, address, size, apart ? MADV_DONTDUMP : MADV_DODUMP);
+}
+
+void os_keep_pages_small(uintptr_t address, size_t size)
+{
+	CALL(madvise, address, size, MADV_NOHUGEPAGE);
+}
+
+/* The kernel fetches the signal set before it rejects the action. */
+bool os_is_readable(uintptr_t pointer)
+{
+	return CALL(rt_sigprocmask, -1, pointer, 0, sizeof(uint64_t)) == -EINVAL;
+}
+
+bool os_stop_checks(void)
+{
+	return !CALL(prctl, PR_SET_TAGGED_ADDR_CTRL, PR_TAGGED_ADDR_ENABLE);
+}
+
+bool os_set_all_threads(struct mtectl_setting setting)
+{
+	struct mtectl_request request = { .setting = setting };
+	long device = CALL(openat, AT_FDCWD, (uintptr_t)"/dev/mtectl", O_RDONLY | O_CLOEXEC), err;
+
+	if (device < 0)
+		return false;
+	err = CALL(ioctl, device, MTECTL_IOC_SET, (uintptr_t)&request);
+	CALL(close, device);
+	return !err;
+}
+
+int os_thread_id(void)
+{
+	return (int)CALL(gettid);
+}
+
+bool os_is_main_thread(void)
+{
+	return os_thread_id() == CALL(getpid);
+}
+
+/* One write, so that the line stays whole. */
+void os_print_line(const char *start, const char *middle, const char *end)
+{
+	const char *parts[] = { start, middle, end };
+	char line[256];
+	size_t size = 0;
+
+	for (size_t i = 0; i < sizeof(parts) / sizeof(parts[0]); i++)
+		for (const char *next = parts[i]; *next && size < sizeof(line); next++)
+			line[size++] = *next;
+	CALL(write, 2, (uintptr_t)line, size);
+}
+
+enum {
+	UNLOCKED,
+	LOCKED,
+	CONTENDED
+};
+
+void lock(struct lock *lock)
+{
+	uint32_t expected = UNLOCKED;
+
+	if (__atomic_compare_exchange_n(&lock->word, &expected, LOCKED, false, __ATOMIC_ACQUIRE,
+					__ATOMIC_RELAXED))
+		return;
+	while (__atomic_exchange_n(&lock->word, CONTENDED, __ATOMIC_ACQUIRE) != UNLOCKED)
+		CALL(futex, (uintptr_t)&lock->word, FUTEX_WAIT_PRIVATE, CONTENDED);
+}
+
+void unlock(struct lock *lock)
+{
+	if (__atomic_exchange_n(&lock->word, UNLOCKED, __ATOMIC_RELEASE) == CONTENDED)
+		CALL(futex, (uintptr_t)&lock->word, FUTEX_WAKE_PRIVATE, 1);
+}

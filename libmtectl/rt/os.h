@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The heap's system calls. They bypass libc, which the attached heap is
+ * not linked to, and so leave errno alone. daemon/seccomp.c lists them too.
+ */
+#ifndef RT_OS_H
+#define RT_OS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "uapi/mtectl.h"
+
+/* For whatever has its address taken, which would otherwise come from the GOT. */
+#define HIDDEN __attribute__((__visibility__("hidden")))
+
+enum os_memory {
+	OS_METADATA,
+	OS_BLOCKS,
+};
+
+bool os_map(uintptr_t address, size_t size, enum os_memory kind);
+bool os_unmap(uintptr_t address, size_t size);
+bool os_can_commit(size_t size);
+bool os_discard(uintptr_t address, size_t size);
+bool os_seal(uintptr_t address, size_t size, bool sealed);
+void os_set_apart(uintptr_t address, size_t size, bool apart);
+void os_keep_pages_small(uintptr_t address, size_t size);
+bool os_is_readable(uintptr_t pointer);
+bool os_stop_checks(void);
+bool os_set_all_threads(struct mtectl_setting setting);
+int os_thread_id(void);
+bool os_is_main_thread(void);
+void os_print_line(const char *start, const char *middle, const char *end);
+
+static inline uintptr_t thread_pointer(void)
+{
+	return (uintptr_t)__builtin_thread_pointer();
+}
+
+struct lock {
+	uint32_t word;
+};
+
+void lock(struct lock *lock) HIDDEN;
+void unlock(struct lock *lock) HIDDEN;
+
+#endif
