@@ -5,10 +5,11 @@
 #include "enforce/policy_manager.h"
 #include "kernel/cpu.h"
 
-static void on_report(sd_json_variant *report, void *data)
+static void on_report(sd_json_variant *report, int64_t id, void *data)
 {
 	struct daemon *daemon = data;
 
+	journal_add(&daemon->journal, report, id);
 	waiters_wake(&daemon->waiters);
 	policy_manager_note_fault(daemon, report);
 }
@@ -16,9 +17,9 @@ static void on_report(sd_json_variant *report, void *data)
 void daemon_open(struct daemon *daemon)
 {
 	daemon->recorder = (struct recorder){ .retention = RETENTION_DEFAULT,
-					      .journal.event = daemon->event,
 					      .listener = on_report,
 					      .listener_data = daemon };
+	daemon->journal.event = daemon->event;
 	daemon->policy = POLICY_DEFAULT;
 	policy_manager_restore(daemon);
 }
@@ -77,6 +78,7 @@ void daemon_close(struct daemon *daemon)
 	policy_free(&daemon->policy);
 	capture_close(daemon->capture);
 	module_disconnect(daemon->module);
+	journal_close(&daemon->journal);
 	recorder_close(&daemon->recorder);
 	waiters_free(&daemon->waiters);
 	job_queues_free(daemon->jobs);

@@ -2,6 +2,7 @@
 #ifndef DAEMON_H
 #define DAEMON_H
 
+#include "export/journal.h"
 #include "export/metrics.h"
 #include "fault/pipeline.h"
 #include "kernel/exec_watch.h"
@@ -13,6 +14,7 @@ struct daemon {
 	struct job_queues *jobs;
 	struct clients *clients;
 	struct recorder recorder;
+	struct journal journal;
 	struct waiters waiters;
 	struct policy policy;
 	bool policy_is_stale; /* the files say something else, and were refused */

@@ -97,13 +97,11 @@ int recorder_add(struct recorder *recorder, sd_json_variant *report, struct prov
 	/* Repeats that could not be stored stay in the kernel, and come again. */
 	if (id < 0 && from.repeats)
 		return (int)id;
-	journal_add(&recorder->journal, report, id);
-	recorder->listener(report, recorder->listener_data);
+	recorder->listener(report, id, recorder->listener_data);
 	return id < 0 ? (int)id : 0;
 }
 
 void recorder_close(struct recorder *recorder)
 {
-	journal_close(&recorder->journal);
 	store_close(TAKE(recorder->store));
 }

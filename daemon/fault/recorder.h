@@ -1,11 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Where finished reports go: the store, the journal and whoever listens. */
+/* Where finished reports go: the store, and then a listener that exports them. */
 #ifndef FAULT_RECORDER_H
 #define FAULT_RECORDER_H
 
-#include <systemd/sd-event.h>
+#include <systemd/sd-json.h>
 
-#include "export/journal.h"
 #include "store/retention.h"
 
 struct recorder {
@@ -13,8 +12,8 @@ struct recorder {
 	struct retention retention;
 	int64_t last_expiry;
 	bool failing;
-	struct journal journal;
-	void (*listener)(sd_json_variant *report, void *data);
+	/* Called in the loop. @id is the report's in the store, or negative if storing failed. */
+	void (*listener)(sd_json_variant *report, int64_t id, void *data);
 	void *listener_data;
 };
 
@@ -30,7 +29,7 @@ int recorder_store(struct recorder *recorder, struct store **store, struct failu
 /* Takes the result of a use of the store, and returns it. The store may be closed afterwards. */
 int recorder_check(struct recorder *recorder, int err, struct failure *failure);
 void recorder_set_retention(struct recorder *recorder, struct retention retention);
-/* A record reaches the journal even if the store fails. Adding it again does no harm. */
+/* A record reaches the listener even if the store fails. Adding it again does no harm. */
 int recorder_add(struct recorder *recorder, sd_json_variant *report, struct provenance from);
 void recorder_close(struct recorder *recorder);
 
