@@ -100,6 +100,25 @@ static void test_double_release(void)
 	REQUIRE(WTERMSIG(status) == (TAGGED ? SIGSEGV : 0));
 }
 
+/* The outer suspension stands for a pause of audit mode, which ends inside the inner one. */
+static void test_pause_ends_while_suspended(void)
+{
+	char *block = mtectl_tag(mtectl_tags_map(32), 16);
+
+#ifdef __aarch64__
+	if (TAGGED) {
+		uint64_t outer = mtectl_checks_suspend(), inner = mtectl_checks_suspend();
+
+		mtectl_checks_restore(inner);
+		REQUIRE(!faults(block + 16));
+		inner = mtectl_checks_suspend();
+		mtectl_checks_restore(outer);
+		mtectl_checks_restore(inner);
+	}
+#endif
+	REQUIRE_CAUGHT(block + 16);
+}
+
 static void test_bad_sizes(void)
 {
 	REQUIRE(!mtectl_tags_map(0) && errno == EINVAL);
@@ -108,7 +127,11 @@ static void test_bad_sizes(void)
 }
 
 const struct test helper_tests[] = {
-	{ "slab", test_slab },		 { "arena", test_arena },
-	{ "retag", test_retag },	 { "double_release", test_double_release },
-	{ "bad_sizes", test_bad_sizes }, {},
+	{ "slab", test_slab },
+	{ "arena", test_arena },
+	{ "retag", test_retag },
+	{ "double_release", test_double_release },
+	{ "bad_sizes", test_bad_sizes },
+	{ "pause_ends_while_suspended", test_pause_ends_while_suspended },
+	{},
 };

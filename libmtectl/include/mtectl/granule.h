@@ -118,9 +118,14 @@ MTECTL_INLINE uint64_t mtectl_checks_suspend(void)
 	return saved;
 }
 
+/*
+ * Resumes the checks if they were on at mtectl_checks_suspend(), and never stops
+ * them. Audit mode pauses a thread's checks with the same bit, PSTATE.TCO. If such
+ * a pause has ended since, putting the saved bit back would leave them off for good.
+ */
 MTECTL_INLINE void mtectl_checks_restore(uint64_t saved)
 {
-	__asm__ volatile(MTECTL_ASM("msr tco, %0") : : "r"(saved) : "memory");
+	__asm__ volatile(MTECTL_ASM("cbnz %0, 1f\nmsr tco, 0\n1:") : : "r"(saved) : "memory");
 }
 
 /* Any tag that the thread may generate, or 0 if it may generate none. */
