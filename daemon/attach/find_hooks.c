@@ -241,6 +241,8 @@ static void survey_in_worker(const struct target *target, const void *input, voi
 		survey->err = examine_objects(target, request, survey);
 }
 
+WORKER_JOB(find_hooks_job, .run = survey_in_worker);
+
 static int run_survey(const struct process *process, struct request request, struct survey *survey,
 		      struct failure *failure)
 {
@@ -250,7 +252,8 @@ static int run_survey(const struct process *process, struct request request, str
 	if (!err)
 		err = target_open_objects(&target, process);
 	if (!err)
-		err = worker_call(survey_in_worker, &target, &request, survey, sizeof(*survey));
+		err = worker_call(&find_hooks_job, &target, &request, sizeof(request), survey,
+				  sizeof(*survey));
 	if (err)
 		return fail(failure, err, "cannot read the libraries of process %d: %m",
 			    process->pid);

@@ -17,6 +17,8 @@ static void diagnose_in_worker(const struct target *target, const void *fault, v
 	diagnose_pool(target, fault, diagnosis);
 }
 
+WORKER_JOB(diagnose_job, .run = diagnose_in_worker);
+
 static void examine_held(struct evidence *evidence, struct target *target)
 {
 	__cleanup(process_close) struct process process = PROCESS_NONE;
@@ -35,8 +37,8 @@ static void examine_held(struct evidence *evidence, struct target *target)
 	if (!err)
 		err = target_open_objects(target, &process);
 	if (!err)
-		err = worker_call(diagnose_in_worker, target, &record->fault, &diagnosis,
-				  sizeof(diagnosis));
+		err = worker_call(&diagnose_job, target, &record->fault, sizeof(record->fault),
+				  &diagnosis, sizeof(diagnosis));
 
 	/* If the hold had run out, the process has moved on and would mislead. */
 	if (module_release(module, record->fault.hold))

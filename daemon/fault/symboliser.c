@@ -44,24 +44,26 @@ static void remember(struct key key, const char *text)
 	pthread_mutex_unlock(&lock);
 }
 
+WORKER_JOB(symbolise_job, .run = report_symbolise, .seconds = SYMBOLISE_SECONDS,
+	   .returns_text = true);
+
 int symbolise(const struct target *target, const struct evidence *evidence,
 	      sd_json_variant **stacks)
 {
 	struct key key = { report_stacks_key(target, evidence), evidence->record.user,
 			   evidence->record.fault.owner };
-	__cleanup(worker_free) struct worker worker = {};
-	__autofree char *earlier = recall(key);
-	char *text;
+	__autofree char *text = recall(key);
 	int err;
 
-	if (earlier)
-		return sd_json_parse(earlier, 0, stacks, NULL, NULL);
-	err = worker_start(&worker, report_symbolise, target, evidence, REPORT_STACKS_MAX, SYMBOLISE_SECONDS) ?:
-		      worker_wait(&worker);
+	if (text)
+		return sd_json_parse(text, 0, stacks, NULL, NULL);
+	text = malloc(REPORT_STACKS_MAX);
+	if (!text)
+		return -ENOMEM;
+	err = worker_call(&symbolise_job, target, evidence, sizeof(*evidence), text,
+			  REPORT_STACKS_MAX);
 	if (err)
 		return err;
-	text = worker.result;
-	text[REPORT_STACKS_MAX - 1] = '\0';
 	err = sd_json_parse(text, 0, stacks, NULL, NULL);
 	if (err >= 0)
 		remember(key, text);

@@ -44,10 +44,8 @@ static int open_maps(struct capture *capture)
 	if (state == MAP_FAILED)
 		return -ENOMEM;
 	capture->state = state;
-	/* Workers must not be able to write it. */
-	if (madvise(state, sizeof(*capture->state), MADV_DONTFORK) ||
-	    (!capture->state->epoch &&
-	     getrandom(&capture->state->epoch, sizeof(capture->state->epoch), 0) < 0))
+	if (!capture->state->epoch &&
+	    getrandom(&capture->state->epoch, sizeof(capture->state->epoch), 0) < 0)
 		return -errno;
 	return 0;
 }

@@ -2,7 +2,3 @@
 kernel_sources = files(
   'capture.c', 'cpu.c', 'exec_watch.c', 'module.c', 'record_names.c', 'sandbox.c', 'seccomp.c',
   'syscall_name.c')
-if on_arm64
-  kernel_sources += custom_target(output: 'syscall_names.h', capture: true,
-    command: [find_program('list-syscalls'), cc.cmd_array()])
-endif

@@ -1,22 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include <sys/syscall.h>
+/* The names come from libseccomp's table. */
+#include <seccomp.h>
 
 #include "base/cleanup.h"
 #include "kernel/syscall_name.h"
 
-static const char *const names[] = {
-#include "kernel/syscall_names.h"
-};
-
 const char *syscall_name(int number)
 {
-	static char unknown[32];
+	static __thread char name[48];
+	__autofree char *known = NULL;
 
 	/* The kernel forgets the number before it writes a signal frame. */
 	if (number < 0)
 		return "signal delivery";
-	if ((size_t)number < ARRAY_SIZE(names) && names[number])
-		return names[number];
-	snprintf(unknown, sizeof(unknown), "syscall_%d", number);
-	return unknown;
+	known = seccomp_syscall_resolve_num_arch(SCMP_ARCH_AARCH64, number);
+	if (known)
+		snprintf(name, sizeof(name), "%s", known);
+	else
+		snprintf(name, sizeof(name), "syscall_%d", number);
+	return name;
 }

@@ -50,7 +50,7 @@ int maps_read(FILE *file, struct maps *maps)
 	size_t capacity;
 
 	while (getline(&line, &capacity, file) > 0) {
-		struct mapping mapping;
+		struct mapping mapping = {};
 		int err = parse_line(line, &mapping);
 
 		if (err)
