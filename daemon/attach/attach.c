@@ -157,7 +157,7 @@ static int attempt(struct module *module, struct plan plan, struct mtectl_settin
 		return fail(failure, err, "cannot prepare the heap for process %d: %m",
 			    plan.process->pid);
 
-	err = module_inject(module, plan.process, setting, &plan.injection, failure);
+	err = module_inject(module, plan.process, &setting, &plan.injection, failure);
 	if (err == -EBUSY)
 		return fail(failure, err,
 			    "process %d shares its memory with another, as during vfork; "

@@ -1,10 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* Netlink requests to the kernel module. Each blocks until the module has answered. */
 #include <netlink/genl/ctrl.h>
 #include <netlink/genl/genl.h>
+#include <stdatomic.h>
 #include <string.h>
 
 #include "base/cleanup.h"
 #include "kernel/module.h"
+
+/* Room for the headers and the process's name. */
+#define MESSAGE_BASE_SIZE 128
 
 DEFINE_CLEANUP(struct nl_msg *, nlmsg_free)
 DEFINE_CLEANUP(struct nl_cb *, nl_cb_put)
@@ -12,7 +17,12 @@ DEFINE_CLEANUP(struct nl_cb *, nl_cb_put)
 struct module {
 	struct nl_sock *socket;
 	int family;
+	bool is_listener;
 };
+
+/* A listener keeps the module loaded, so meanwhile other connections need not ask for these. */
+static atomic_int known_family;
+static _Atomic uint64_t known_features;
 
 struct attribute {
 	int type;
@@ -42,7 +52,9 @@ int module_connect(struct module **module)
 	if (setsockopt(fd, SOL_NETLINK, NETLINK_EXT_ACK, &on, sizeof(on)) ||
 	    setsockopt(fd, SOL_NETLINK, NETLINK_CAP_ACK, &on, sizeof(on)))
 		return -errno;
-	connected->family = genl_ctrl_resolve(connected->socket, MTECTL_GENL_NAME);
+	connected->family = known_family;
+	if (!connected->family)
+		connected->family = genl_ctrl_resolve(connected->socket, MTECTL_GENL_NAME);
 	if (connected->family < 0)
 		return -ENOENT;
 	*module = TAKE(connected);
@@ -51,8 +63,13 @@ int module_connect(struct module **module)
 
 void module_disconnect(struct module *module)
 {
-	if (module)
-		nl_socket_free(module->socket);
+	if (!module)
+		return;
+	if (module->is_listener) {
+		known_family = 0;
+		known_features = 0;
+	}
+	nl_socket_free(module->socket);
 	free(module);
 }
 
@@ -62,8 +79,11 @@ static int on_answer(struct nl_msg *message, void *data)
 	struct nlattr *found =
 		answer ? nlmsg_find_attr(nlmsg_hdr(message), GENL_HDRLEN, answer->type) : NULL;
 
-	if (found)
-		nla_memcpy(answer->data, found, (int)answer->size);
+	if (!found)
+		return NL_OK;
+	/* Another version's structure may be shorter or longer than ours. */
+	memset(answer->data, 0, answer->size);
+	nla_memcpy(answer->data, found, (int)answer->size);
 	return NL_OK;
 }
 
@@ -85,10 +105,19 @@ static int on_error(struct sockaddr_nl *sender, struct nlmsgerr *error, void *da
 	return NL_STOP;
 }
 
+static size_t message_size(const struct attribute *attributes)
+{
+	size_t size = MESSAGE_BASE_SIZE;
+
+	for (; attributes && attributes->type; attributes++)
+		size += nla_total_size((int)attributes->size);
+	return size;
+}
+
 static struct nl_msg *compose(struct module *module, int command, const struct process *process,
 			      const struct attribute *attributes)
 {
-	__cleanup(nlmsg_freep) struct nl_msg *message = nlmsg_alloc();
+	__cleanup(nlmsg_freep) struct nl_msg *message = nlmsg_alloc_size(message_size(attributes));
 
 	if (!message || !genlmsg_put(message, NL_AUTO_PORT, NL_AUTO_SEQ, module->family, 0, 0,
 				     command, MTECTL_GENL_VERSION))
@@ -149,19 +178,36 @@ int module_set(struct module *module, const struct process *process, struct mtec
 }
 
 int module_inject(struct module *module, const struct process *process,
-		  struct mtectl_setting setting, const struct injection *injection,
+		  const struct mtectl_setting *setting, const struct injection *injection,
 		  struct failure *failure)
 {
-	struct attribute attributes[] = {
-		{ MTECTL_A_SETTING, &setting, sizeof(setting) },
+	uint32_t mapping_size = sizeof(struct mtectl_mapping);
+	uint32_t patch_size = sizeof(struct mtectl_patch);
+	struct attribute attributes[6] = {
 		{ MTECTL_A_MAPPINGS, (void *)injection->mappings,
-		  injection->mapping_count * sizeof(struct mtectl_mapping) },
+		  injection->mapping_count * mapping_size },
 		{ MTECTL_A_PATCHES, (void *)injection->patches,
-		  injection->patch_count * sizeof(struct mtectl_patch) },
-		{},
+		  injection->patch_count * patch_size },
 	};
+	struct attribute *next = &attributes[2];
+	uint64_t features = module_features(module);
+	int err;
 
-	return request(module, MTECTL_CMD_INJECT, process, attributes, NULL, failure);
+	if (setting)
+		*next++ = (struct attribute){ MTECTL_A_SETTING, (void *)setting, sizeof(*setting) };
+	if (features & MTECTL_FEATURE_SIZES) {
+		*next++ = (struct attribute){ MTECTL_A_MAPPING_SIZE, &mapping_size,
+					      sizeof(uint32_t) };
+		*next++ = (struct attribute){ MTECTL_A_PATCH_SIZE, &patch_size, sizeof(uint32_t) };
+	}
+
+	err = request(module, MTECTL_CMD_INJECT, process, attributes, NULL, failure);
+	if (!(features & MTECTL_FEATURE_REINJECT) &&
+	    (err == -ERANGE || (err == -EINVAL && !setting)))
+		return fail(failure, -EOPNOTSUPP,
+			    "the loaded kernel module is too old for process %d; reload it",
+			    process->pid);
+	return err;
 }
 
 int module_release(struct module *module, uint64_t hold)
@@ -171,11 +217,41 @@ int module_release(struct module *module, uint64_t hold)
 	return request(module, MTECTL_CMD_RELEASE, NULL, attributes, NULL, NULL);
 }
 
-uint64_t module_count_lost(struct module *module)
+int module_listen(struct module *module, uint32_t events)
 {
-	uint64_t lost = 0;
-	struct attribute answer = { MTECTL_A_LOST, &lost, sizeof(lost) };
+	struct attribute attributes[] = { { MTECTL_A_EVENTS, &events, sizeof(events) }, {} };
+	int err = request(module, MTECTL_CMD_LISTEN, NULL, attributes, NULL, NULL);
+
+	if (err)
+		return err;
+	module->is_listener = true;
+	known_features = module_features(module);
+	known_family = module->family;
+	return 0;
+}
+
+static uint64_t read_info(struct module *module, int attribute)
+{
+	uint64_t value = 0;
+	struct attribute answer = { attribute, &value, sizeof(value) };
 
 	request(module, MTECTL_CMD_INFO, NULL, NULL, &answer, NULL);
-	return lost;
+	return value;
+}
+
+uint64_t module_features(struct module *module)
+{
+	uint64_t features = known_features;
+
+	return features ? features : read_info(module, MTECTL_A_FEATURES);
+}
+
+uint64_t module_count_lost(struct module *module)
+{
+	return read_info(module, MTECTL_A_LOST);
+}
+
+uint64_t module_count_missed(struct module *module)
+{
+	return read_info(module, MTECTL_A_MISSED);
 }

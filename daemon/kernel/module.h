@@ -24,10 +24,18 @@ int module_get(struct module *module, const struct process *process, struct mtec
 	       struct failure *failure);
 int module_set(struct module *module, const struct process *process, struct mtectl_setting setting,
 	       struct failure *failure);
+/* A NULL @setting leaves the mode and the tagged address ABI as they are. */
 int module_inject(struct module *module, const struct process *process,
-		  struct mtectl_setting setting, const struct injection *injection,
+		  const struct mtectl_setting *setting, const struct injection *injection,
 		  struct failure *failure);
+/* -ENOENT if the hold had ended already. */
 int module_release(struct module *module, uint64_t hold);
+/* @events has a bit for each enum mtectl_event_kind. It lasts until @module is disconnected. */
+int module_listen(struct module *module, uint32_t events);
+
+/* MTECTL_FEATURE_*. These three return 0 if the module does not say. */
+uint64_t module_features(struct module *module);
 uint64_t module_count_lost(struct module *module);
+uint64_t module_count_missed(struct module *module);
 
 #endif

@@ -1,11 +1,18 @@
 /* SPDX-License-Identifier: GPL-2.0-only WITH Linux-syscall-note OR MIT */
 /*
- * The three interfaces of mtectl.ko: generic netlink, a device and a tracepoint.
+ * The three interfaces of mtectl.ko: generic netlink, a device and tracepoints.
  *
  * Generic netlink
  * ===============
  * Every command needs CAP_NET_ADMIN and CAP_SYS_PTRACE in the initial user
  * namespace. Unknown attributes and flags are refused.
+ *
+ * A structure grows only at its end, and 0 in a new field means what its absence
+ * did. So the module accepts one that is shorter than its own, down to the first
+ * published size, and a longer one whose extra bytes are 0 (E2BIG otherwise).
+ * MAPPING_SIZE and PATCH_SIZE give the size of an array's elements, and default
+ * to the first published size. A client must likewise accept a reply that is
+ * longer or shorter than it expects, or has attributes that it does not know.
  *
  * A process is named by MTECTL_A_PID together with MTECTL_A_PID_INODE, the
  * inode number of a pidfd for it. Linux never reuses that number, so a request
@@ -18,15 +25,22 @@
  *	The tagged address ABI is turned on and stays on, because tagged
  *	pointers outlive checking. EOPNOTSUPP, here and wherever else a setting
  *	is applied: abi.tagged_addr_disabled is set, and the process lacks the ABI.
- * MTECTL_CMD_INJECT   PID, PID_INODE, SETTING, MAPPINGS, PATCHES
- *	Maps files into the process, applies SETTING, then replaces instructions
- *	in the order given while its threads are held. All of it happens or none.
- *	EEXIST: an address is taken. ESTALE: an instruction is not as expected.
- *	EBUSY: another process shares the address space.
+ * MTECTL_CMD_INJECT   PID, PID_INODE, [SETTING], [MAPPINGS, [MAPPING_SIZE]], [PATCHES, [PATCH_SIZE]]
+ *	Maps files into the process. Then, while none of its threads can run or
+ *	fork, replaces 32-bit words of private memory, code or data, in the order
+ *	given, and applies SETTING. All of it happens or none. Without SETTING the
+ *	mode and the tagged address ABI stay as they are.
+ *	EEXIST: an address is taken. ESTALE: a word is not as expected.
+ *	EFAULT: a word is not in private memory. EBUSY: another process shares the
+ *	address space, or a thread could not be held.
  * MTECTL_CMD_RELEASE  HOLD
- *	Lets a process go that is held for a fault. ENOENT: it was not held any
- *	longer, so whatever was read from it may be newer than the fault.
- * MTECTL_CMD_INFO     -> LOST
+ *	Lets a process go that is held for a fault or an event. ENOENT: it was not
+ *	held any longer, so it may have run while it was read or changed.
+ * MTECTL_CMD_INFO     -> LOST, MISSED, FEATURES
+ * MTECTL_CMD_LISTEN   EVENTS
+ *	Makes this socket the listener, which answers process events, or changes
+ *	the kinds that it gets. When the socket is closed, their holds end at once.
+ *	EBUSY: another socket is the listener.
  *
  * /dev/mtectl
  * ===========
@@ -36,6 +50,27 @@
  * ==================================
  * Fires in the faulting thread before any signal is delivered. Its argument is
  * a struct mtectl_fault, which a raw_tp.w BPF program may write to.
+ *
+ * Process events
+ * ==============
+ * Two tracepoints let the listener act on a process before it runs on. Each
+ * fires in the thread concerned, with a struct mtectl_event that a raw_tp.w BPF
+ * program may write to.
+ *
+ * mtectl:mtectl_exec fires at every exec. Unless a probe sets @accepted, that
+ * exec is no event.
+ *
+ * mtectl:mtectl_event fires before the thread returns to user space. If a probe
+ * sets @accepted, the thread waits for a RELEASE of @hold; after a filter with
+ * SECCOMP_FILTER_FLAG_TSYNC, all threads do. An event that is not accepted, or
+ * not released within MTECTL_EVENT_TIMEOUT_MS, is missed: the thread runs on, and
+ * the tracepoint fires once more, with a @hold of 0. The holds from an exec up to
+ * and including its first load call share one such time-out. The host's PID 1 is
+ * never held.
+ *
+ * A missed load call, with or without a listener, turns the checks of all
+ * threads off, because the new code may not be fit for them. That happens before
+ * the tracepoint fires for the second time, and sets MTECTL_STATE_UNANSWERED.
  */
 #ifndef _UAPI_MTECTL_H
 #define _UAPI_MTECTL_H
@@ -52,6 +87,7 @@ enum mtectl_command {
 	MTECTL_CMD_INJECT,
 	MTECTL_CMD_RELEASE,
 	MTECTL_CMD_INFO,
+	MTECTL_CMD_LISTEN,
 };
 
 enum mtectl_attribute {
@@ -61,11 +97,28 @@ enum mtectl_attribute {
 	MTECTL_A_STATE,	    /* struct mtectl_state */
 	MTECTL_A_MAPPINGS,  /* array of struct mtectl_mapping */
 	MTECTL_A_PATCHES,   /* array of struct mtectl_patch */
-	MTECTL_A_HOLD,	    /* u64, from struct mtectl_fault */
+	MTECTL_A_HOLD,	    /* u64, from struct mtectl_fault or struct mtectl_event */
 	MTECTL_A_LOST,	    /* u64: faults that never reached the tracepoint */
 	MTECTL_A_PAD,
-	MTECTL_A_MAX = MTECTL_A_PAD,
+	MTECTL_A_MAPPING_SIZE, /* u32 */
+	MTECTL_A_PATCH_SIZE,   /* u32 */
+	MTECTL_A_FEATURES,     /* u64: MTECTL_FEATURE_*; the first module did not send it */
+	MTECTL_A_MISSED,       /* u64: process events that were missed */
+	MTECTL_A_EVENTS,       /* u32: 1 << enum mtectl_event_kind, for each kind */
+	MTECTL_A_MAX = MTECTL_A_EVENTS,
 };
+
+/* Structures can grow, and MAPPING_SIZE and PATCH_SIZE are known. */
+#define MTECTL_FEATURE_SIZES (1U << 0)
+/* INJECT needs no SETTING, and takes more than 16 mappings and 128 patches. */
+#define MTECTL_FEATURE_REINJECT (1U << 1)
+/* LISTEN and process events. */
+#define MTECTL_FEATURE_EVENTS (1U << 2)
+
+/* The first published sizes. */
+#define MTECTL_SETTING_SIZE_VER0 8
+#define MTECTL_MAPPING_SIZE_VER0 32
+#define MTECTL_PATCH_SIZE_VER0 16
 
 /* The values of SCTLR_EL1.TCF0. */
 enum mtectl_check {
@@ -89,6 +142,8 @@ struct mtectl_setting {
 #define MTECTL_STATE_MIXED (1U << 1)	   /* threads differ; mode is the first one's */
 #define MTECTL_STATE_TAGGED_ADDR (1U << 2) /* some thread has the tagged address ABI */
 #define MTECTL_STATE_TRACED (1U << 3)	   /* some thread is under ptrace */
+/* Checks are off because a load call was missed. The next setting clears this. */
+#define MTECTL_STATE_UNANSWERED (1U << 4)
 
 struct mtectl_state {
 	__u32 mode;  /* enum mtectl_check */
@@ -97,8 +152,8 @@ struct mtectl_state {
 	__u32 reserved;
 };
 
-#define MTECTL_MAX_MAPPINGS 16
-#define MTECTL_MAX_PATCHES 128
+#define MTECTL_MAX_MAPPINGS 64
+#define MTECTL_MAX_PATCHES 1024
 
 /* Always MAP_PRIVATE, and never over an existing mapping. */
 struct mtectl_mapping {
@@ -189,6 +244,35 @@ struct mtectl_fault {
 	__u8 reserved[2];
 	/* One for each granule; the faulting one is at MTECTL_TAG_WINDOW / 2. */
 	__u8 tags[MTECTL_TAG_WINDOW];
+};
+
+/*
+ * A process announces that it has loaded code with a "load call":
+ *
+ *	mmap(NULL, 4096, PROT_NONE, MAP_ANONYMOUS, MTECTL_LOAD_FD, 0)
+ *
+ * With neither MAP_PRIVATE nor MAP_SHARED this fails with EINVAL, module or no
+ * module, and any sandbox that can load a library allows it.
+ */
+#define MTECTL_LOAD_FD (-0x6d7465)
+
+enum mtectl_event_kind {
+	MTECTL_EVENT_EXEC,
+	MTECTL_EVENT_LOAD,
+	/*
+	 * A new seccomp filter, or strict mode, in a process that has the tagged
+	 * address ABI or is between a held exec and its first load call.
+	 */
+	MTECTL_EVENT_FILTER,
+};
+
+#define MTECTL_EVENT_TIMEOUT_MS 1500
+
+struct mtectl_event {
+	__u64 pid_inode;
+	__u64 hold;
+	__u32 kind;	/* enum mtectl_event_kind */
+	__u32 accepted; /* set by a probe */
 };
 
 #endif

@@ -97,7 +97,7 @@ static void netlink(void)
 	REQUIRE(!module_connect(&module) && !process_open((pid_t)number, &process, &failure));
 	REQUIRE(module_get(module, &process, &state, &failure) == -EPERM);
 	REQUIRE(module_set(module, &process, off, &failure) == -EPERM);
-	REQUIRE(module_inject(module, &process, off, &(struct injection){}, &failure) == -EPERM);
+	REQUIRE(module_inject(module, &process, &off, &(struct injection){}, &failure) == -EPERM);
 	REQUIRE(module_release(module, 1) == -EPERM);
 }
 

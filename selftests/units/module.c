@@ -122,10 +122,10 @@ UNIT(a_failed_injection_leaves_nothing)
 	};
 	struct process self = opened(getpid());
 
-	ck_assert_int_eq(module_inject(connected(), &self, sync_mode, &injection, &failure),
+	ck_assert_int_eq(module_inject(connected(), &self, &sync_mode, &injection, &failure),
 			 -EEXIST);
 	injection.mapping_count = 1;
-	ck_assert_int_eq(module_inject(connected(), &self, sync_mode, &injection, &failure),
+	ck_assert_int_eq(module_inject(connected(), &self, &sync_mode, &injection, &failure),
 			 -ESTALE);
 	ck_assert_int_eq(msync((void *)0x300000000000, 1, MS_ASYNC), -1);
 	ck_assert_uint_eq(words[0], 0);
