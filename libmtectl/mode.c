@@ -1,4 +1,9 @@
 // SPDX-License-Identifier: MIT
+/*
+ * Gets and sets the tag check mode of the whole process, by the first of three
+ * backends that works: the patched kernel's prctl(), /dev/mtectl, or plain
+ * prctl() in a process with one thread.
+ */
 #include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -16,7 +21,7 @@
 #include "uapi/mtectl.h"
 
 #define ALL_TAGS_BUT_0 (0xfffeUL << PR_MTE_TAG_SHIFT)
-/* Our own bits in the cache of AT_TAGGED_ADDR. */
+/* Bits that we add to the kernel's in @features. */
 #define FEATURES_KNOWN (1UL << 63)
 #define FEATURE_MTE (1UL << 62)
 
@@ -25,6 +30,7 @@ static_assert((int)MTECTL_MODE_SYNC == MTECTL_CHECK_SYNC &&
 		      (int)MTECTL_MODE_ASYMM == MTECTL_CHECK_ASYMM,
 	      "modes are values of SCTLR_EL1.TCF0, as in the module and in TPIDRRO_EL0");
 
+/* AT_TAGGED_ADDR, once kernel_has() has read it. */
 static unsigned long features;
 
 #ifdef __aarch64__
@@ -79,7 +85,7 @@ static bool kernel_has(unsigned long feature)
 	return known & feature;
 }
 
-/* The result of PR_GET_TAGGED_ADDR_CTRL. */
+/* Returns what PR_GET_TAGGED_ADDR_CTRL gives, or a negative errno value. */
 static int read_control(void)
 {
 	int control;
@@ -132,7 +138,7 @@ static int mode_of_tpidrro(void)
 }
 
 /* Not inlined, so that the fast path needs no stack frame. */
-static __attribute__((noinline)) int get_slowly(void)
+static __attribute__((noinline)) int get_mode_slow(void)
 {
 	KEEP_ERRNO();
 	int control, mode;
@@ -166,7 +172,7 @@ int mtectl_mode_get(void)
 {
 	if (__atomic_load_n(&features, __ATOMIC_RELAXED) & TAGGED_ADDR_HAS_TPIDRRO)
 		return mode_of_tpidrro();
-	return get_slowly();
+	return get_mode_slow();
 }
 
 /* Each set_by_*() returns the mode in force. */
@@ -174,9 +180,10 @@ static int set_by_process(enum mtectl_mode mode, bool once)
 {
 	int result = read_control();
 
-	if (result >= 0)
-		result = write_control(result, mode,
-				       PR_TAGGED_ADDR_PROCESS | (once ? PR_TAGGED_ADDR_ONCE : 0));
+	if (result < 0)
+		return result;
+	result = write_control(result, mode,
+			       PR_TAGGED_ADDR_PROCESS | (once ? PR_TAGGED_ADDR_ONCE : 0));
 	if (result < 0)
 		return result;
 	if (!once)
@@ -188,7 +195,7 @@ static int set_by_device(int device, enum mtectl_mode mode, bool once)
 {
 	struct mtectl_request request = { .setting = { mode, once ? MTECTL_SET_ONCE : 0 } };
 
-	/* A library must not turn an operator's trial into killing. */
+	/* Keep audit mode on: a library must not turn an operator's trial into enforcement. */
 	if (!once && ioctl(device, MTECTL_IOC_GET, &request.state))
 		return -errno;
 	if (request.state.flags & MTECTL_STATE_AUDIT)
@@ -208,12 +215,12 @@ static int set_by_thread(enum mtectl_mode mode, bool once)
 	return result < 0 ? result : (int)mode;
 }
 
-/* A true answer lasts, since only the caller could start another thread. */
+/* A true result stays true, since only the caller could start another thread. */
 static bool is_only_thread(void)
 {
 	struct stat tasks;
 
-	/* libc misses threads made by clone(), and never sees the last one go. */
+	/* libc's flag is the fallback: it misses clone(), and stays false after threads end. */
 	if (stat("/proc/self/task", &tasks))
 		return __libc_single_threaded;
 	/* One link for each thread, besides the two that every directory has. */

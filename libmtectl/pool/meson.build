@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: MIT
-pool_sources = files('copy.c', 'frame.c', 'io.c', 'memory.c', 'note.c', 'pool.c', 'sqlite.c',
-                     'supply.c', 'tag.c', 'view.c')
+pool_sources = files('frame.c', 'frame_allocator.c', 'io.c', 'note.c', 'pool.c', 'sqlite.c',
+                     'tag.c', 'view.c')
 # The page cache needs SQLite's types, and none of its code.
 meson.get_compiler('c').has_header('sqlite3.h', required: true)
 

@@ -1,12 +1,15 @@
 // SPDX-License-Identifier: MIT
-/* Keeps the file names and stacks that reports show. */
+/*
+ * The file names and stacks that reports show, called notes. Each pool has a
+ * set-associative cache of them, in which a note's id is its hash.
+ */
 #include <limits.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "pool/memory.h"
+#include "pool/pool.h"
 #include "pool/note.h"
 #include "rt/frame_record.h"
 
@@ -14,22 +17,23 @@
 
 struct stack_bounds {
 	uintptr_t low, high;
-	bool asked;
+	bool looked_up;
 };
 
 static __thread struct stack_bounds own_stack;
 
-static uint32_t store(const struct mtectl_pool *pool, const union pool_note *note)
+/* Takes a free cell of the note's set, or else overwrites its home cell. Returns the id. */
+static uint32_t store_note(const struct mtectl_pool *pool, const union pool_note *note)
 {
 	uint32_t id = pool_note_id(note), home = id & pool->note_mask, cell = home;
 
 	for (uint32_t way = 0; way < NOTE_WAYS; way++) {
-		uint32_t *place = &pool->note_ids[home ^ way];
-		uint32_t found = __atomic_load_n(place, __ATOMIC_RELAXED);
+		uint32_t *cell_id = &pool->note_ids[home ^ way];
+		uint32_t found = __atomic_load_n(cell_id, __ATOMIC_RELAXED);
 
 		if (found == id)
 			return id;
-		if (!found && __atomic_compare_exchange_n(place, &found, id, false,
+		if (!found && __atomic_compare_exchange_n(cell_id, &found, id, false,
 							  __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
 			cell = home ^ way;
 			break;
@@ -46,7 +50,7 @@ static __attribute__((__noinline__)) void find_own_stack(struct stack_bounds *bo
 	size_t size;
 	void *low;
 
-	bounds->asked = true;
+	bounds->looked_up = true;
 	if (pthread_getattr_np(pthread_self(), &attributes))
 		return;
 	if (!pthread_attr_getstack(&attributes, &low, &size)) {
@@ -57,8 +61,8 @@ static __attribute__((__noinline__)) void find_own_stack(struct stack_bounds *bo
 }
 
 /* Returns the id of the stack from @at up, and puts it in @note unless that is NULL. */
-static inline __attribute__((__always_inline__)) uint32_t walk(uintptr_t at, uintptr_t high,
-							       union pool_note *note)
+static inline __attribute__((__always_inline__)) uint32_t walk_stack(uintptr_t at, uintptr_t high,
+								     union pool_note *note)
 {
 	uint64_t hash = 0;
 
@@ -82,8 +86,8 @@ static __attribute__((__noinline__)) uint32_t store_stack(const struct mtectl_po
 {
 	union pool_note note = {};
 
-	walk(at, high, &note);
-	return store(pool, &note);
+	walk_stack(at, high, &note);
+	return store_note(pool, &note);
 }
 
 uint32_t note_stack(const struct mtectl_pool *pool, const void *frame)
@@ -92,15 +96,15 @@ uint32_t note_stack(const struct mtectl_pool *pool, const void *frame)
 	uintptr_t at = (uintptr_t)frame, high;
 	uint32_t id;
 
-	if (!is_tagged(pool) || pool->flags & MTECTL_POOL_NO_STACKS)
+	if (!pool_is_tagged(pool) || pool->flags & MTECTL_POOL_NO_STACKS)
 		return 0;
-	if (!bounds->asked)
+	if (!bounds->looked_up)
 		find_own_stack(bounds);
 	/* On a fiber or a signal stack, whose end is unknown, only the first frame is safe to read. */
 	high = at >= bounds->low ? bounds->high : 0;
 
 	/* Most stacks are known, and cost only their hash. */
-	id = walk(at, high, NULL);
+	id = walk_stack(at, high, NULL);
 	if (__atomic_load_n(&pool->note_ids[id & pool->note_mask], __ATOMIC_RELAXED) == id)
 		return id;
 	return store_stack(pool, at, high);
@@ -113,7 +117,7 @@ struct mtectl_file mtectl_pool_file(struct mtectl_pool *pool, int fd, const char
 	size_t length, skipped;
 	ssize_t got;
 
-	if (!is_tagged(pool))
+	if (!pool_is_tagged(pool))
 		return (struct mtectl_file){ fd, 0 };
 	if (!name) {
 		snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
@@ -125,5 +129,5 @@ struct mtectl_file mtectl_pool_file(struct mtectl_pool *pool, int fd, const char
 	length = strlen(name);
 	skipped = length < sizeof(note.text) ? 0 : length - sizeof(note.text) + 1;
 	memcpy(note.text, name + skipped, length - skipped);
-	return (struct mtectl_file){ fd, store(pool, &note) };
+	return (struct mtectl_file){ fd, store_note(pool, &note) };
 }

@@ -9,7 +9,7 @@
 #include <mtectl/sqlite.h>
 #include <mtectl/tag.h>
 
-#include "pool/supply.h"
+#include "pool/frame_allocator.h"
 
 #define FIRST_BUCKETS 64
 
@@ -24,7 +24,7 @@ struct page {
 	unsigned int key;
 	struct page *next_in_bucket;
 	struct page *newer, *older; /* @newer is NULL while the page is pinned */
-	struct supplied_frame *frame;
+	struct allocated_frame *frame;
 	/* SQLite's extra bytes follow. */
 };
 
@@ -35,7 +35,7 @@ struct sqlite3_pcache {
 	unsigned int highest_key;
 	size_t page_size, extra_size;
 	bool purgeable;
-	struct page ring; /* of unpinned pages; @newer is the oldest */
+	struct page lru; /* heads the circle of unpinned pages, so lru.newer is the oldest */
 };
 
 static struct page **bucket_of(const sqlite3_pcache *cache, unsigned int key)
@@ -43,7 +43,7 @@ static struct page **bucket_of(const sqlite3_pcache *cache, unsigned int key)
 	return &cache->buckets[key & cache->bucket_mask];
 }
 
-static struct page *find(const sqlite3_pcache *cache, unsigned int key)
+static struct page *hash_find(const sqlite3_pcache *cache, unsigned int key)
 {
 	struct page *page = *bucket_of(cache, key);
 
@@ -52,7 +52,7 @@ static struct page *find(const sqlite3_pcache *cache, unsigned int key)
 	return page;
 }
 
-static void enter(sqlite3_pcache *cache, struct page *page, unsigned int key)
+static void hash_insert(sqlite3_pcache *cache, struct page *page, unsigned int key)
 {
 	page->key = key;
 	page->next_in_bucket = *bucket_of(cache, key);
@@ -61,7 +61,7 @@ static void enter(sqlite3_pcache *cache, struct page *page, unsigned int key)
 		cache->highest_key = key;
 }
 
-static void withdraw(sqlite3_pcache *cache, const struct page *page)
+static void hash_remove(sqlite3_pcache *cache, const struct page *page)
 {
 	struct page **link = bucket_of(cache, page->key);
 
@@ -83,7 +83,7 @@ static void grow_table(sqlite3_pcache *cache)
 	for (size_t i = 0; i < old_count; i++) {
 		for (struct page *page = old[i], *next; page; page = next) {
 			next = page->next_in_bucket;
-			enter(cache, page, page->key);
+			hash_insert(cache, page, page->key);
 		}
 	}
 	free(old);
@@ -102,8 +102,8 @@ static void pin(sqlite3_pcache *cache, struct page *page)
 static void discard(sqlite3_pcache *cache, struct page *page)
 {
 	pin(cache, page);
-	withdraw(cache, page);
-	supply_put(cache->page_size, page->frame);
+	hash_remove(cache, page);
+	frame_allocator_put(cache->page_size, page->frame);
 	free(page);
 	cache->count--;
 }
@@ -111,7 +111,7 @@ static void discard(sqlite3_pcache *cache, struct page *page)
 static void trim(sqlite3_pcache *cache, unsigned int limit)
 {
 	while (cache->count > limit && cache->unpinned)
-		discard(cache, cache->ring.newer);
+		discard(cache, cache->lru.newer);
 }
 
 static struct page *allocate(sqlite3_pcache *cache)
@@ -120,7 +120,8 @@ static struct page *allocate(sqlite3_pcache *cache)
 
 	if (!page)
 		return NULL;
-	*page = (struct page){ .public.pExtra = page + 1, .frame = supply_get(cache->page_size) };
+	*page = (struct page){ .public.pExtra = page + 1,
+			       .frame = frame_allocator_get(cache->page_size) };
 	if (!page->frame) {
 		free(page);
 		return NULL;
@@ -132,10 +133,10 @@ static struct page *allocate(sqlite3_pcache *cache)
 
 static struct page *recycle(sqlite3_pcache *cache)
 {
-	struct page *page = cache->ring.newer;
+	struct page *page = cache->lru.newer;
 
 	pin(cache, page);
-	withdraw(cache, page);
+	hash_remove(cache, page);
 	return page;
 }
 
@@ -152,9 +153,10 @@ static __attribute__((__noinline__)) sqlite3_pcache_page *add_page(sqlite3_pcach
 		return NULL;
 	if (cache->count < cache->limit || !cache->unpinned)
 		page = allocate(cache);
-	if (!page && !cache->unpinned)
+	if (!page && cache->unpinned)
+		page = recycle(cache);
+	if (!page)
 		return NULL;
-	page = page ?: recycle(cache);
 
 	/* This cannot fail, because the frame exists and is ours alone. */
 	io = (struct mtectl_io){ .frame = page->frame->number,
@@ -162,15 +164,15 @@ static __attribute__((__noinline__)) sqlite3_pcache_page *add_page(sqlite3_pcach
 				 .offset = (key - 1ULL) * cache->page_size };
 	mtectl_pool_claim(page->frame->pool, &io, MTECTL_CLAIM_NO_ZERO);
 	page->public.pBuf = io.data;
-	/* SQLite knows a new page by this, although its documentation does not say so. */
+	/* SQLite takes a page for new if its first extra word is NULL. That is undocumented. */
 	*(void **)page->public.pExtra = NULL;
-	enter(cache, page, key);
+	hash_insert(cache, page, key);
 	return &page->public;
 }
 
 static sqlite3_pcache_page *cache_fetch(sqlite3_pcache *cache, unsigned int key, int create)
 {
-	struct page *page = find(cache, key);
+	struct page *page = hash_find(cache, key);
 
 	if (!page)
 		return create == CREATE_NEVER ? NULL : add_page(cache, key, create);
@@ -186,10 +188,10 @@ static void cache_unpin(sqlite3_pcache *cache, sqlite3_pcache_page *public, int 
 		discard(cache, page);
 		return;
 	}
-	page->newer = &cache->ring;
-	page->older = cache->ring.older;
+	page->newer = &cache->lru;
+	page->older = cache->lru.older;
 	page->older->newer = page;
-	cache->ring.older = page;
+	cache->lru.older = page;
 	cache->unpinned++;
 }
 
@@ -198,11 +200,11 @@ static void cache_rekey(sqlite3_pcache *cache, sqlite3_pcache_page *public, unsi
 {
 	struct page *page = (struct page *)public, *displaced;
 
-	withdraw(cache, page);
-	displaced = find(cache, key);
+	hash_remove(cache, page);
+	displaced = hash_find(cache, key);
 	if (displaced)
 		discard(cache, displaced);
-	enter(cache, page, key);
+	hash_insert(cache, page, key);
 }
 
 static void cache_truncate(sqlite3_pcache *cache, unsigned int first_key)
@@ -239,7 +241,7 @@ static sqlite3_pcache *cache_create(int page_size, int extra_size, int purgeable
 				   .page_size = page_size,
 				   .extra_size = extra_size,
 				   .purgeable = purgeable,
-				   .ring = { .newer = &cache->ring, .older = &cache->ring } };
+				   .lru = { .newer = &cache->lru, .older = &cache->lru } };
 	return cache;
 }
 
@@ -269,22 +271,22 @@ static void cache_shrink(sqlite3_pcache *cache)
 		trim(cache, 0);
 }
 
-static int start(void *unused)
+static int pcache_init(void *unused)
 {
 	return SQLITE_OK;
 }
 
-static void stop(void *unused)
+static void pcache_shutdown(void *unused)
 {
-	supply_free_all();
+	frame_allocator_destroy();
 }
 
 const sqlite3_pcache_methods2 *mtectl_sqlite_methods(void)
 {
 	static const sqlite3_pcache_methods2 methods = {
 		.iVersion = 1,
-		.xInit = start,
-		.xShutdown = stop,
+		.xInit = pcache_init,
+		.xShutdown = pcache_shutdown,
 		.xCreate = cache_create,
 		.xCachesize = cache_set_limit,
 		.xPagecount = cache_count,
@@ -296,7 +298,7 @@ const sqlite3_pcache_methods2 *mtectl_sqlite_methods(void)
 		.xShrink = cache_shrink,
 	};
 
-	/* Now, because without the module a mode can be set only before threads start. */
+	/* Not left to the first pool: without mtectl.ko, it works only before threads start. */
 	mtectl_tags_enable();
 	return &methods;
 }

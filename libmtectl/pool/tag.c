@@ -6,7 +6,7 @@
 #include <mtectl/mode.h>
 #include <mtectl/tag.h>
 
-#include "pool/memory.h"
+#include "pool/pool.h"
 
 int mtectl_tagging;
 
@@ -36,7 +36,7 @@ int mtectl_tags_enable(void)
 /* A page on each side keeps tag 0, as the neighbour of the first and last ranges. */
 void *mtectl_tags_map(size_t size)
 {
-	int rights = PROT_READ | PROT_WRITE | (mtectl_tags_enable() ? 0 : PROT_MTE);
+	int prot = PROT_READ | PROT_WRITE | (mtectl_tags_enable() ? 0 : PROT_MTE);
 	size_t page = sysconf(_SC_PAGESIZE);
 	char *start;
 
@@ -44,7 +44,7 @@ void *mtectl_tags_map(size_t size)
 		errno = size ? ENOMEM : EINVAL;
 		return NULL;
 	}
-	start = mmap(NULL, size + 2 * page, rights, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	start = mmap(NULL, size + 2 * page, prot, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	return start == MAP_FAILED ? NULL : start + page;
 }
 

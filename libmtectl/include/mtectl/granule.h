@@ -35,12 +35,14 @@ static inline uintptr_t mtectl_with_tag(uintptr_t pointer, unsigned int tag)
 /* Callers build for plain Armv8, so that the rest of their code runs anywhere. */
 #define MTECTL_ASM(text) ".arch_extension memtag\n" text
 
+/* Emits @text, which advances @pointer, @count times. */
 #define MTECTL_REPEAT(text, count, pointer)                              \
 	__asm__ volatile(MTECTL_ASM(".rept " #count "\n" text "\n.endr") \
 			 : "+r"(pointer)                                 \
 			 :                                               \
 			 : "memory")
 
+/* Tags @count cache lines of 64 bytes, and advances @pointer past them. */
 #define MTECTL_LINES(zero, count, pointer)                                            \
 	do {                                                                          \
 		if (zero)                                                             \
@@ -139,7 +141,7 @@ MTECTL_INLINE unsigned int mtectl_random_tag(void)
 
 #else
 
-/* So that portable callers compile. They find no MTE here, and never get this far. */
+/* So that portable callers compile. mtectl_tagging stays 0 here, so they never call these. */
 #define mtectl_granules_fill(pointer, size, zero) ((void)(pointer), (void)(size), __builtin_trap())
 #define mtectl_granule_tag(pointer) ((void)(pointer), __builtin_trap(), 0U)
 #define mtectl_random_tag() (__builtin_trap(), 0U)

@@ -4,8 +4,8 @@
  *
  * A frame is empty or holds one page. The caller chooses the frames, and keeps
  * its own page table, latches and replacement policy. Each load, claim or seal
- * gives the frame a new pointer. Earlier ones fault through the next 6 of those,
- * and so does running off either end of the frame.
+ * gives the frame a pointer with a new tag. An access faults if it is made through
+ * one of the frame's previous 6 pointers, or runs off either end of the frame.
  *
  * Calls return 0 or a negative errno value. Those that change a frame fail with
  * -ERANGE if there is no such frame, and with -EBUSY while another call is
@@ -109,7 +109,7 @@ int mtectl_pool_seal(struct mtectl_pool *pool, size_t frame, void **data);
 
 #pragma GCC visibility pop
 
-/* How every pool begins. It is here for the inline functions only. */
+/* The first member of struct mtectl_pool. It is here for the inline functions only. */
 struct mtectl_frames {
 	uintptr_t base;
 	size_t size, count;

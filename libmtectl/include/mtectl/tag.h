@@ -80,8 +80,8 @@ static inline void *mtectl_tag_range(void *pointer, size_t size, int zero)
 
 /*
  * Gives a range a tag that its neighbours lack, and returns the pointer to use.
- * Pass the pointer that the range had last, and that one stays stale through 4
- * reuses. For an untagged pointer the tag is random.
+ * Pass the pointer that the range had last: its tag is then not used again for the
+ * next 4 calls. For an untagged pointer the tag is random.
  */
 static inline void *mtectl_tag(void *pointer, size_t size)
 {
