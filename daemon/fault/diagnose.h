@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Finds the block that a faulting pointer belongs to, and from that the cause of the fault. */
 #ifndef FAULT_DIAGNOSE_H
 #define FAULT_DIAGNOSE_H
 
-#include "attach/remote_heap.h"
+#include "process/target.h"
 #include "uapi/mtectl.h"
 
 enum cause {
@@ -33,11 +34,13 @@ struct pool_frame {
 	uint64_t file_offset;
 };
 
-/* A second block that the pointer could belong to. */
-struct candidate {
-	uint32_t cause;
-	uint64_t block, block_size;
-	struct trace allocated, freed;
+/* These are filled in by a worker, so their flags are bytes that may have any value. */
+struct block {
+	uint64_t start; /* 0 if no block is known */
+	uint64_t size;	/* 0 if it is no longer known */
+	uint8_t is_freed;
+	struct trace allocated, freed; /* for a frame: loaded and evicted */
+	struct pool_frame frame;
 };
 
 struct diagnosis {
@@ -45,17 +48,16 @@ struct diagnosis {
 	uint8_t found_by_heap; /* when the block was freed, not at an access */
 	uint8_t uncertain;     /* only the tag speaks for this cause */
 	uint64_t address;
-	uint64_t block;		       /* 0 if none is known */
-	uint64_t block_size;	       /* 0 if it is no longer known */
-	struct trace allocated, freed; /* for a frame: loaded and evicted */
-	struct pool_frame frame;
-	struct candidate rival; /* less likely; its block is 0 if there is none */
+	struct block block;
+	/* A second, less likely block that the pointer could belong to. */
+	uint32_t rival_cause;
+	struct block rival;
 };
 
 const char *cause_name(uint32_t cause);
 
-/* Everything that it reads from @target may be corrupt. */
-void diagnose(const struct target *target, const struct heap_control *heap,
-	      const struct mtectl_fault *fault, struct diagnosis *diagnosis);
+/* Belongs in a worker: everything that it reads from @target may be corrupt. */
+void diagnose(const struct target *target, const struct mtectl_fault *fault,
+	      struct diagnosis *diagnosis);
 
 #endif

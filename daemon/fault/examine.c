@@ -2,7 +2,6 @@
 #include <fcntl.h>
 
 #include "base/timestamp.h"
-#include "fault/diagnose_pool.h"
 #include "fault/examine.h"
 #include "kernel/module.h"
 #include "kernel/record_names.h"
@@ -10,11 +9,7 @@
 
 static void diagnose_in_worker(const struct target *target, const void *fault, void *diagnosis)
 {
-	struct remote_heap heap = {};
-
-	remote_heap_find(target, &heap);
-	diagnose(target, &heap.control, fault, diagnosis);
-	diagnose_pool(target, fault, diagnosis);
+	diagnose(target, fault, diagnosis);
 }
 
 WORKER_JOB(diagnose_job, .run = diagnose_in_worker);

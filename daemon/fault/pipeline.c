@@ -52,7 +52,7 @@ static bool is_programs_own(const struct evidence *evidence)
 {
 	return evidence->record.fault.kind == MTECTL_FAULT_PAGE &&
 	       evidence->diagnosis.cause != CAUSE_USE_AFTER_FREE &&
-	       !evidence->diagnosis.frame.pool[0];
+	       !evidence->diagnosis.block.frame.pool[0];
 }
 
 static int save(struct fault_pipeline *pipeline, struct evidence *evidence, sd_json_variant *stacks)

@@ -48,10 +48,11 @@ static int add_access(const struct evidence *evidence, sd_json_variant **report)
 					     SD_JSON_BUILD_INTEGER(fault->pointer_tag)),
 		SD_JSON_BUILD_PAIR_CONDITION(has_tags, "memory_tags", SD_JSON_BUILD_STRING(tags)),
 		SD_JSON_BUILD_PAIR_CONDITION(
-			!!diagnosis->block, "block_offset",
-			SD_JSON_BUILD_INTEGER((int64_t)(diagnosis->address - diagnosis->block))),
-		SD_JSON_BUILD_PAIR_CONDITION(!!diagnosis->block_size, "block_size",
-					     SD_JSON_BUILD_UNSIGNED(diagnosis->block_size)));
+			!!diagnosis->block.start, "block_offset",
+			SD_JSON_BUILD_INTEGER(
+				(int64_t)(diagnosis->address - diagnosis->block.start))),
+		SD_JSON_BUILD_PAIR_CONDITION(!!diagnosis->block.size, "block_size",
+					     SD_JSON_BUILD_UNSIGNED(diagnosis->block.size)));
 }
 
 static int add_pool_frame(struct pool_frame frame, sd_json_variant **report)
@@ -81,20 +82,21 @@ static int copy_stack(sd_json_variant **result, const char *name, void *stacks)
 static int add_rival(const struct diagnosis *diagnosis, sd_json_variant *stacks,
 		     sd_json_variant **report)
 {
-	const struct candidate *rival = &diagnosis->rival;
+	const struct block *rival = &diagnosis->rival;
 
-	if (!rival->block)
+	if (!rival->start)
 		return 0;
 	return sd_json_variant_merge_objectbo(
 		report,
 		SD_JSON_BUILD_PAIR_ARRAY(
 			"candidates",
 			SD_JSON_BUILD_OBJECT(
-				SD_JSON_BUILD_PAIR_STRING("cause", cause_name(rival->cause)),
+				SD_JSON_BUILD_PAIR_STRING("cause",
+							  cause_name(diagnosis->rival_cause)),
 				SD_JSON_BUILD_PAIR_INTEGER(
 					"block_offset",
-					(int64_t)(diagnosis->address - rival->block)),
-				SD_JSON_BUILD_PAIR_UNSIGNED("block_size", rival->block_size),
+					(int64_t)(diagnosis->address - rival->start)),
+				SD_JSON_BUILD_PAIR_UNSIGNED("block_size", rival->size),
 				SD_JSON_BUILD_PAIR_CALLBACK("alloc_stack", copy_stack, stacks),
 				SD_JSON_BUILD_PAIR_CALLBACK("free_stack", copy_stack, stacks))));
 }
@@ -147,7 +149,7 @@ int report_build(const struct evidence *evidence, sd_json_variant *stacks, sd_js
 	if (err >= 0)
 		err = add_access(evidence, &built);
 	if (err >= 0)
-		err = add_pool_frame(evidence->diagnosis.frame, &built);
+		err = add_pool_frame(evidence->diagnosis.block.frame, &built);
 	if (err >= 0)
 		err = add_rival(&evidence->diagnosis, sd_json_variant_by_key(stacks, "rival"),
 				&built);

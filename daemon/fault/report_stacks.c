@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "attach/remote_heap.h"
 #include "base/cleanup.h"
 #include "base/hash.h"
 #include "fault/report.h"
@@ -62,8 +63,8 @@ static int build_stacks(const struct target *target, const struct evidence *evid
 	if (!symbols || faulting_stack(symbols, target, &evidence->record, &faulted) < 0 ||
 	    add_trace(symbols, target, "alloc_stack", &diagnosis->rival.allocated, &rival) < 0 ||
 	    add_trace(symbols, target, "free_stack", &diagnosis->rival.freed, &rival) < 0 ||
-	    add_trace(symbols, target, "alloc_stack", &diagnosis->allocated, stacks) < 0 ||
-	    add_trace(symbols, target, "free_stack", &diagnosis->freed, stacks) < 0)
+	    add_trace(symbols, target, "alloc_stack", &diagnosis->block.allocated, stacks) < 0 ||
+	    add_trace(symbols, target, "free_stack", &diagnosis->block.freed, stacks) < 0)
 		return -ENOMEM;
 	return sd_json_variant_merge_objectbo(stacks, SD_JSON_BUILD_PAIR_VARIANT("stack", faulted),
 					      SD_JSON_BUILD_PAIR_VARIANT("rival", rival));
@@ -111,7 +112,7 @@ static uint64_t hash_code(uint64_t hash, const struct target *target, const uint
 uint64_t report_stacks_key(const struct target *target, const struct evidence *evidence)
 {
 	const struct diagnosis *diagnosis = &evidence->diagnosis;
-	const struct trace *traces[] = { &diagnosis->allocated, &diagnosis->freed,
+	const struct trace *traces[] = { &diagnosis->block.allocated, &diagnosis->block.freed,
 					 &diagnosis->rival.allocated, &diagnosis->rival.freed };
 	const struct fault_record *record = &evidence->record;
 	uint64_t hash = hash_code(0, target, &(uint64_t){ record->fault.lr }, 1);

@@ -4,8 +4,9 @@
 #include <stddef.h>
 #include <sys/mman.h>
 
+#include "abi/layout.h"
 #include "abi/pool_layout.h"
-#include "fault/diagnose_pool.h"
+#include "fault/diagnose.h"
 #include "fuzz.h"
 
 #define MEMORY_SIZE (1UL << 20)
@@ -74,7 +75,8 @@ static void plant_heap(char *memory, struct mtectl_fault *fault)
 	spoil(control, sizeof(*control), 1);
 	control->magic = HEAP_MAGIC;
 	control->version = HEAP_VERSION;
-	control->last_patch.address = control->low = control->origin = 0;
+	control->last_patch.address = control->low = 0;
+	control->origin = 1;
 	control->high = MEMORY_SIZE;
 	control->units = REMOTE(units);
 	control->errors[0] =
@@ -118,10 +120,10 @@ unsigned int fuzz_heap(void)
 	static struct target target;
 	static char *memory;
 	struct mtectl_fault fault = { .thread_pointer = 1 };
-	struct remote_heap heap = {};
 	struct diagnosis diagnosis;
 
-	memory = memory ?: open_memory(&target);
+	if (!memory)
+		memory = open_memory(&target);
 	fault.address = likely_word();
 	fault.pc = likely_word();
 	fault.kind = below(MTECTL_FAULT_PAGE + 1);
@@ -129,9 +131,7 @@ unsigned int fuzz_heap(void)
 	plant_heap(memory, &fault);
 	plant_pool(memory);
 
-	remote_heap_find(&target, &heap);
-	diagnose(&target, &heap.control, &fault, &diagnosis);
-	diagnose_pool(&target, &fault, &diagnosis);
-	REQUIRE(diagnosis.cause < CAUSE_COUNT && diagnosis.rival.cause < CAUSE_COUNT);
+	diagnose(&target, &fault, &diagnosis);
+	REQUIRE(diagnosis.cause < CAUSE_COUNT && diagnosis.rival_cause < CAUSE_COUNT);
 	return diagnosis.cause;
 }

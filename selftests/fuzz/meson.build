@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 from_daemon = []
-foreach name : ['cli/listing', 'cli/render', 'fault/diagnose', 'fault/diagnose_pool', 'process/maps',
+foreach name : ['cli/listing', 'cli/render', 'fault/diagnose', 'fault/diagnose_heap',
+                'fault/diagnose_pool', 'process/maps',
                 'process/process', 'attach/remote_heap', 'process/target']
   from_daemon += files('../../daemon/' + name + '.c')
 endforeach

@@ -1,0 +1,273 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The diagnoser's source for the tagging heap: its slots, large blocks and own errors. */
+#include <mtectl/granule.h>
+
+#include "attach/remote_heap.h"
+#include "fault/source.h"
+
+#define ADDRESS_BITS 48
+#define MAX_UNITS_SCANNED (1U << 22)
+/* A tag that is at most this many reuses behind its slot's is taken for a freed block's. */
+#define LIKELY_REUSES 4
+
+struct context {
+	const struct inquiry *inquiry;
+	const struct target *target;
+	const struct heap_control *heap;
+};
+
+/* A slot of a span, with what is known of its present or last block. */
+struct slot {
+	uint64_t start, end;
+	uint64_t state_address;
+	uint64_t size;
+	uint32_t stack;
+	unsigned int tag;
+	bool free;
+};
+
+/* Returns the id of the stack's parent, or 0. */
+static uint32_t read_stack(const struct context *context, uint32_t id, struct trace *trace)
+{
+	uint64_t depot = (uint64_t)context->heap->depot;
+
+	for (uint32_t way = 0; id && way < DEPOT_WAYS; way++) {
+		struct heap_stack stack;
+		uint16_t position;
+
+		if (!READ_ELEMENT(context->target, depot + offsetof(struct heap_depot, positions),
+				  depot_home(id) ^ way, &position) ||
+		    !READ_ELEMENT(context->target, depot + offsetof(struct heap_depot, stacks),
+				  position, &stack) ||
+		    stack.id != id)
+			continue;
+		_Static_assert(STACK_DEPTH <= TRACE_DEPTH, "a trace holds a stack");
+		for (size_t i = 0; i < STACK_DEPTH; i++)
+			trace->frames[i] = stack.frames[i] & ((1ULL << ADDRESS_BITS) - 1);
+		return stack.parent;
+	}
+	return 0;
+}
+
+/* Fills in @block and returns it. */
+static const struct block *block_in(const struct context *context, const struct slot *slot,
+				    struct block *block)
+{
+	uint32_t allocation = slot->stack;
+
+	*block = (struct block){ .start = slot->start, .size = slot->size, .is_freed = slot->free };
+	if (slot->free)
+		allocation = read_stack(context, slot->stack, &block->freed);
+	read_stack(context, allocation, &block->allocated);
+	return block;
+}
+
+static bool blame_slot(const struct context *context, enum cause cause, const struct slot *slot)
+{
+	struct block block;
+
+	return blame(context->inquiry, cause, block_in(context, slot, &block));
+}
+
+static bool read_unit(const struct context *context, uint64_t address, struct heap_unit *unit)
+{
+	return address >= context->heap->low && address < context->heap->high &&
+	       READ_ELEMENT(context->target, context->heap->units, address >> HEAP_UNIT_SHIFT,
+			    unit);
+}
+
+/* In a span's unused tail this gives the last slot, which then ends below @address. */
+static bool read_slot(const struct context *context, uint64_t address, struct slot *slot)
+{
+	uint64_t index, state_address;
+	struct heap_span span;
+	struct heap_unit unit;
+	uint32_t size;
+	uint16_t state;
+
+	if (!read_unit(context, address, &unit) || !unit.span ||
+	    !READ(context->target, unit.span, &span) || !span.slot_size || !span.slot_count ||
+	    address < span.start)
+		return false;
+	index = (address - span.start) / span.slot_size;
+	if (index >= span.slot_count)
+		index = span.slot_count - 1;
+	state_address = (uint64_t)span.states + index * sizeof(state);
+	if (!READ(context->target, state_address, &state))
+		return false;
+	size = slot_exact_size(state, address);
+	if (span.sizes && !READ_ELEMENT(context->target, span.sizes, index, &size))
+		return false;
+
+	*slot = (struct slot){ .start = span.start + index * span.slot_size,
+			       .state_address = state_address,
+			       .size = size,
+			       .tag = slot_tag(state),
+			       .free = state & SLOT_FREE };
+	slot->end = slot->start + span.slot_size;
+	if (state & SLOT_TRACED)
+		READ(context->target, state_address * 2 + context->heap->stack_id_bias,
+		     &slot->stack);
+	return true;
+}
+
+/* The large block whose extent holds @address, as a slot with tag 0. */
+static bool read_large(const struct context *context, uint64_t address, struct slot *slot)
+{
+	struct heap_extent extent;
+	struct heap_unit unit = {};
+	uint64_t at = address;
+
+	for (unsigned int i = 0; !unit.extent; i++, at -= HEAP_UNIT)
+		if (i == MAX_UNITS_SCANNED || at < context->heap->origin ||
+		    !read_unit(context, at, &unit))
+			return false;
+	if (!READ(context->target, unit.extent, &extent) || address - extent.start >= extent.size ||
+	    (extent.state != EXTENT_LIVE && extent.state != EXTENT_QUARANTINED))
+		return false;
+	*slot = (struct slot){ .start = extent.block,
+			       .size = extent.block_size,
+			       .stack = extent.stack,
+			       .free = extent.state == EXTENT_QUARANTINED };
+	return true;
+}
+
+/* Blames the block with @tag that was freed from @slot, reused since or not, if it is known. */
+static bool blame_freed(const struct context *context, const struct slot *slot, unsigned int tag,
+			enum cause cause)
+{
+	uint64_t pointer = mtectl_with_tag(slot->start, tag);
+	struct slot earlier = { .start = slot->start, .free = true };
+	struct heap_past_block past;
+
+	if (slot->tag == tag)
+		return slot->free && blame_slot(context, cause, slot);
+	if (!READ_ELEMENT(context->target, context->heap->history,
+			  history_index(slot->state_address, pointer), &past) ||
+	    past.pointer != pointer)
+		return false;
+	earlier.size = past.size;
+	earlier.stack = past.stack;
+	return blame_slot(context, cause, &earlier);
+}
+
+/* When the history has forgotten a block, the order in which a slot takes its tags is a hint. */
+static void blame_earlier_tag(const struct context *context, const struct slot *slot,
+			      unsigned int tag, enum cause cause)
+{
+	for (unsigned int reuses = 0; slot->tag && reuses < LIKELY_REUSES; reuses++) {
+		tag = context->heap->next_tag[tag] % 16;
+		if (tag == slot->tag) {
+			context->inquiry->result->uncertain = true;
+			blame(context->inquiry, cause, &(struct block){ .start = slot->start });
+			return;
+		}
+	}
+}
+
+/* Looks at the slots just outside [@start, @end). */
+static bool blame_slots_around(const struct context *context, uint64_t start, uint64_t end)
+{
+	const struct mtectl_fault *fault = context->inquiry->fault;
+	const struct block *below = NULL, *above = NULL;
+	struct block blocks[2];
+	struct slot slot;
+
+	if (read_slot(context, start - 1, &slot) && slot.tag == fault->pointer_tag)
+		below = block_in(context, &slot, &blocks[0]);
+	if (read_slot(context, end, &slot) && slot.tag == fault->pointer_tag &&
+	    slot.start > fault->address)
+		above = block_in(context, &slot, &blocks[1]);
+	return blame_neighbours(context->inquiry, below, above);
+}
+
+static void diagnose_access(const struct context *context, uint64_t address, unsigned int tag)
+{
+	struct block block;
+	struct slot slot;
+	bool inside = read_slot(context, address, &slot) && address < slot.end;
+
+	if (!tag) {
+		if (inside && !slot.free && address < slot.start + slot.size)
+			blame_slot(context, CAUSE_STRIPPED_TAG, &slot);
+		else if (read_large(context, address, &slot))
+			blame_access(context->inquiry, block_in(context, &slot, &block));
+		return;
+	}
+	if (!inside) {
+		/* The address is between spans, and the next span starts at a unit's boundary. */
+		blame_slots_around(context, address & -(uint64_t)MTECTL_GRANULE,
+				   (address | (HEAP_UNIT - 1)) + 1);
+		return;
+	}
+
+	if (slot.tag == tag) {
+		blame_access(context->inquiry, block_in(context, &slot, &block));
+		return;
+	}
+	if (blame_freed(context, &slot, tag, CAUSE_USE_AFTER_FREE) ||
+	    blame_slots_around(context, slot.start, slot.end))
+		return;
+	blame_earlier_tag(context, &slot, tag, CAUSE_USE_AFTER_FREE);
+}
+
+static void diagnose_error(const struct context *context, const struct heap_error *error)
+{
+	uint64_t address = mtectl_address_of(error->pointer);
+	unsigned int tag = mtectl_tag_of(error->pointer);
+	struct diagnosis *result = context->inquiry->result;
+	struct slot slot;
+
+	result->found_by_heap = true;
+	result->address = address;
+	result->cause = CAUSE_INVALID_FREE;
+	if (!read_slot(context, address, &slot) && !read_large(context, address, &slot))
+		return;
+
+	if (error->kind == HEAP_BAD_CANARY) {
+		result->address = slot.start + slot.size;
+		blame_slot(context, CAUSE_BUFFER_OVERFLOW, &slot);
+	} else if (address != slot.start) {
+		if (slot.tag == tag)
+			blame_slot(context, CAUSE_INVALID_FREE, &slot);
+	} else if (!tag && slot.tag && !slot.free) {
+		blame_slot(context, CAUSE_STRIPPED_TAG, &slot);
+	} else if (!blame_freed(context, &slot, tag, CAUSE_DOUBLE_FREE)) {
+		blame_earlier_tag(context, &slot, tag, CAUSE_DOUBLE_FREE);
+	}
+}
+
+/* The heap reports an error that it finds itself by a deliberate fault. NULL if this is not one. */
+static const struct heap_error *find_error(const struct context *context)
+{
+	const struct mtectl_fault *fault = context->inquiry->fault;
+	const struct mapping *code = maps_find(&context->target->maps, fault->pc);
+
+	/* An asynchronous fault has no address, but is delivered inside the heap's code. */
+	if (fault->kind == MTECTL_FAULT_ASYNC ?
+		    !code || !is_heap_library(code->name) :
+		    fault->address != HEAP_TRAP_ADDRESS(context->heap->origin))
+		return NULL;
+	for (size_t i = 0; i < HEAP_ERRORS; i++)
+		if (context->heap->errors[i].thread_pointer == fault->thread_pointer)
+			return &context->heap->errors[i];
+	return NULL;
+}
+
+bool diagnose_heap(const struct inquiry *inquiry)
+{
+	const struct mtectl_fault *fault = inquiry->fault;
+	struct remote_heap heap = {};
+	struct context context = { inquiry, inquiry->target, &heap.control };
+	const struct heap_error *error;
+
+	/* Another version's heap leaves the control block zero, and the cause unknown. */
+	if (remote_heap_find(inquiry->target, &heap) || !heap.control.origin)
+		return false;
+	error = find_error(&context);
+	if (error)
+		diagnose_error(&context, error);
+	else if (fault->kind != MTECTL_FAULT_ASYNC)
+		diagnose_access(&context, fault->address, fault->pointer_tag);
+	return true;
+}
