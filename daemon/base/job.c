@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <errno.h>
 #include <poll.h>
+#include <signal.h>
 #include <sys/eventfd.h>
 
 #include "base/cleanup.h"
 #include "base/job.h"
-#include "base/thread.h"
 #include "base/timestamp.h"
 
 /* Exists while it has jobs. The first is under way. */
@@ -26,6 +26,18 @@ struct job_queues {
 };
 
 DEFINE_CLEANUP(struct job_queues *, job_queues_free)
+
+int thread_start(pthread_t *thread, void *(*run)(void *), void *data)
+{
+	sigset_t all, previous;
+	int err;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &previous);
+	err = pthread_create(thread, NULL, run, data);
+	pthread_sigmask(SIG_SETMASK, &previous, NULL);
+	return -err;
+}
 
 static void ring(struct queue *queue)
 {

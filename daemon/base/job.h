@@ -7,6 +7,7 @@
 #ifndef BASE_JOB_H
 #define BASE_JOB_H
 
+#include <pthread.h>
 #include <stdbool.h>
 #include <sys/queue.h>
 #include <systemd/sd-event.h>
@@ -43,5 +44,8 @@ size_t job_count(const struct job_queues *jobs, enum job_kind kind, uint32_t use
 size_t job_count_all(const struct job_queues *jobs, enum job_kind kind);
 /* For when the loop has ended. False if no job ends before @deadline, in monotonic time. */
 bool job_wait(struct job_queues *jobs, int64_t deadline);
+
+/* Starts a thread with all signals blocked, since the loop handles those. */
+int thread_start(pthread_t *thread, void *(*run)(void *), void *data);
 
 #endif

@@ -5,6 +5,7 @@
 
 #include <systemd/sd-json.h>
 
+#include "policy/policy.h"
 #include "store/retention.h"
 
 struct recorder {

@@ -4,10 +4,11 @@
 #define POLICY_POLICY_H
 
 #include <sys/socket.h>
+#include <systemd/sd-id128.h>
 
 #include "api/setting.h"
+#include "base/cleanup.h"
 #include "base/failure.h"
-#include "store/retention.h"
 
 #define MAX_RULES 1000
 #define PATTERN_MAX 180
@@ -31,6 +32,14 @@ struct rule {
 	bool escalated;	    /* to sync, after an asynchronous fault */
 	char origin[128];
 };
+
+/* The limits of the store. */
+struct retention {
+	int64_t max_size; /* bytes */
+	int64_t max_age;  /* microseconds */
+};
+
+#define RETENTION_DEFAULT ((struct retention){ 256 << 20, 90 * 86400 * 1000000LL })
 
 struct policy {
 	struct rule *rules;

@@ -5,7 +5,7 @@
 #include <sys/queue.h>
 
 #include "base/cleanup.h"
-#include "base/thread.h"
+#include "base/job.h"
 #include "base/timestamp.h"
 #include "process/timed_call.h"
 

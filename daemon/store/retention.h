@@ -4,13 +4,6 @@
 
 #include "store/store.h"
 
-struct retention {
-	int64_t max_size; /* bytes */
-	int64_t max_age;  /* microseconds */
-};
-
-#define RETENTION_DEFAULT ((struct retention){ 256 << 20, 90 * 86400 * 1000000LL })
-
 /* Both spare each bug's first fault, unless these alone are the largest share. */
 int retention_expire(struct store *store, int64_t before, struct failure *failure);
 int retention_shrink(struct store *store, int64_t max_size, struct failure *failure);
