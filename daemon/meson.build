@@ -39,7 +39,7 @@ daemon_libraries = [shared, dependency('libbpf', version: '>= 1.5'), dependency(
 
 daemon = declare_dependency(dependencies: daemon_libraries, link_with: static_library('daemon',
   process_sources, kernel_sources, attach_sources, enforce_sources, fault_sources, export_sources,
-  server_sources, 'daemon.c', bpf_skeletons, inspect_sources,
+  server_sources, bpf_skeletons, inspect_sources,
   dependencies: daemon_libraries))
 
 executable('mtectld', 'mtectld.c', dependencies: daemon, install: true,

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The name and socket of the daemon's varlink interface. */
 #ifndef API_INTERFACE_H
 #define API_INTERFACE_H
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* The names of modes and settings. */
 #include <errno.h>
 #include <strings.h>
 

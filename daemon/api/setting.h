@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
+/* How a process is protected: the mode and the options that go with it. */
 #ifndef API_SETTING_H
 #define API_SETTING_H
 

@@ -1,121 +1,108 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* Attaches in one queue for each user, so that a user's processes delay only that user's. */
+#include "base/cleanup.h"
+#include "enforce/active_policy.h"
 #include "enforce/auto_attach.h"
 #include "enforce/enforce.h"
-#include "process/process_lock.h"
+#include "kernel/exec_watch.h"
+#include "process/identity.h"
 
-#define MAX_WAITING_OF_USER 32768
+#define MAX_QUEUED_OF_USER 32768
 
-struct terms {
-	const char *why;
-	bool only_if_untouched;
+struct auto_attach {
+	sd_event *event;
+	struct job_queues *jobs;
+	struct exec_watch *watch;
 };
 
-struct scan {
-	struct daemon *daemon;
-	const struct rule *rule; /* NULL for any */
-	struct terms terms;
-};
-
-struct admission {
+struct attach_job {
 	struct job job;
-	struct daemon *daemon;
 	pid_t pid;
 	uint64_t inode;
-	struct rule rule;
-	struct terms terms;
-	bool is_outdated;
-	unsigned int revision;
+	const char *why;
 };
 
-static unsigned int revision;
-
-void auto_attach_revise(void)
-{
-	__atomic_fetch_add(&revision, 1, __ATOMIC_SEQ_CST);
-}
-
-static void admit(void *data)
+static void run_attach(void *data)
 {
 	__cleanup(process_close) struct process process = PROCESS_NONE;
-	__cleanup(module_disconnectp) struct module *module = NULL;
-	__cleanup(process_unlock) struct process_lock lock = {};
-	struct admission *admission = data;
-	struct change_reason reason = { "mtectld", admission->terms.why };
-	struct failure logged;
+	const struct attach_job *attach = data;
 
-	if (process_reopen(admission->pid, admission->inode, &process) || module_connect(&module))
-		return;
-	process_lock(&lock, &process);
-	admission->is_outdated =
-		admission->revision != __atomic_load_n(&revision, __ATOMIC_SEQ_CST);
-	if (!admission->is_outdated)
-		enforce_rule(module, &process, &admission->rule, admission->terms.only_if_untouched,
-			     &reason, &logged);
+	if (!process_reopen(attach->pid, attach->inode, &process))
+		enforce_on_new(&process, attach->why);
 }
 
-static void consider_pid(struct daemon *daemon, pid_t pid, struct terms terms);
-
-static void on_done(void *data)
-{
-	__autofree struct admission *admission = data;
-
-	if (admission->is_outdated)
-		consider_pid(admission->daemon, admission->pid, admission->terms);
-}
-
-static int consider(const struct process *process, void *data)
+static void consider(struct auto_attach *auto_attach, const struct process *process,
+		     const char *why)
 {
 	__cleanup(identity_free) struct identity identity = {};
-	const struct scan *scan = data;
-	struct daemon *daemon = scan->daemon;
-	const struct rule *rule = policy_match(&daemon->policy, identity_read(process, &identity));
-	struct admission *admission;
+	struct attach_job *attach;
+	struct rule rule;
 	uid_t user;
 
-	if (!rule || (scan->rule && rule != scan->rule))
-		return 0;
+	if (!active_policy_match(identity_read(process, &identity), &rule))
+		return;
 	user = process_user(process);
-	if (job_count(daemon->jobs, JOB_ATTACH, user) >= MAX_WAITING_OF_USER)
-		return 0;
-	admission = malloc(sizeof(*admission));
-	if (!admission)
-		return -ENOMEM;
-	*admission = (struct admission){
-		.job = { JOB_ATTACH, user, admit, on_done, .data = admission },
-		.daemon = daemon,
-		.pid = process->pid,
-		.inode = process->inode,
-		.rule = *rule,
-		.terms = scan->terms,
-		.revision = revision,
-	};
-	if (job_add(daemon->jobs, &admission->job))
-		free(admission);
+	if (job_count(auto_attach->jobs, JOB_ATTACH, user) >= MAX_QUEUED_OF_USER)
+		return;
+	attach = malloc(sizeof(*attach));
+	if (!attach)
+		return;
+	*attach = (struct attach_job){ { JOB_ATTACH, user, run_attach, free, .data = attach },
+				       process->pid,
+				       process->inode,
+				       why };
+	if (job_add(auto_attach->jobs, &attach->job))
+		free(attach);
+}
+
+static int consider_running(const struct process *process, void *auto_attach)
+{
+	consider(auto_attach, process, "it was found running");
 	return 0;
 }
 
-static void consider_pid(struct daemon *daemon, pid_t pid, struct terms terms)
+void auto_attach_scan(struct auto_attach *auto_attach)
+{
+	if (active_policy_has_rules())
+		process_for_each(consider_running, auto_attach);
+}
+
+static void on_exec(pid_t pid, void *auto_attach)
 {
 	__cleanup(process_close) struct process process = PROCESS_NONE;
 	struct failure ignored;
 
-	if (!process_open(pid, &process, &ignored))
-		consider(&process, &(struct scan){ daemon, NULL, terms });
+	if (!pid)
+		auto_attach_scan(auto_attach);
+	else if (!process_open(pid, &process, &ignored))
+		consider(auto_attach, &process, "the process started");
 }
 
-void auto_attach_consider(pid_t pid, void *data)
+void auto_attach_watch(struct auto_attach *auto_attach, const struct policy *policy)
 {
-	struct daemon *daemon = data;
+	int err = 0;
 
-	if (pid)
-		consider_pid(daemon, pid, (struct terms){ "the process started", false });
-	else if (daemon->policy.count)
-		process_for_each(consider,
-				 &(struct scan){ daemon, NULL, { "it was found running", true } });
+	if (!auto_attach->watch && policy->count)
+		err = exec_watch_start(auto_attach->event, on_exec, auto_attach,
+				       &auto_attach->watch);
+	if (auto_attach->watch)
+		err = exec_watch_set_policy(auto_attach->watch, policy);
+	if (err)
+		log_error(err, "Rules will reach new processes only at a reload: %m");
 }
 
-void auto_attach_apply_rule(struct daemon *daemon, const struct rule *rule, const char *why)
+int auto_attach_new(sd_event *event, struct job_queues *jobs, struct auto_attach **auto_attach)
 {
-	auto_attach_revise();
-	process_for_each(consider, &(struct scan){ daemon, rule, { why, false } });
+	*auto_attach = malloc(sizeof(**auto_attach));
+	if (!*auto_attach)
+		return -ENOMEM;
+	**auto_attach = (struct auto_attach){ .event = event, .jobs = jobs };
+	return 0;
+}
+
+void auto_attach_free(struct auto_attach *auto_attach)
+{
+	if (auto_attach)
+		exec_watch_stop(auto_attach->watch);
+	free(auto_attach);
 }

@@ -1,15 +1,18 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Applies the policy in force to processes that nobody is waiting for, as jobs. */
+/* Applies the policy in force to processes that start, or that are found running unprotected. */
 #ifndef ENFORCE_AUTO_ATTACH_H
 #define ENFORCE_AUTO_ATTACH_H
 
-#include "daemon.h"
+#include "base/job.h"
+#include "policy/policy.h"
 
-/* An exec_watch_fn that takes the daemon. With 0, all processes that have no heap yet. */
-void auto_attach_consider(pid_t pid, void *daemon);
-/* Changes all processes under @rule, one of the policy in force. @why must be a constant. */
-void auto_attach_apply_rule(struct daemon *daemon, const struct rule *rule, const char *why);
-/* To be called before processes are changed for another policy. */
-void auto_attach_revise(void);
+struct auto_attach;
+
+int auto_attach_new(sd_event *event, struct job_queues *jobs, struct auto_attach **auto_attach);
+void auto_attach_free(struct auto_attach *auto_attach);
+/* Has the kernel report the starts that @policy may cover. Logs its own failure. */
+void auto_attach_watch(struct auto_attach *auto_attach, const struct policy *policy);
+/* Looks through all processes, in the background. */
+void auto_attach_scan(struct auto_attach *auto_attach);
 
 #endif

@@ -188,3 +188,51 @@ int drop_in_set(struct manager *manager, const char *unit, struct setting settin
 	manager->must_reload |= changed > 0;
 	return changed;
 }
+
+/* A unit that cannot take the heap at its start keeps its rule, and is attached to if it can be. */
+static int set_drop_in(struct manager *manager, const char *unit, struct setting setting,
+		       const struct change_reason *reason, struct failure *failure)
+{
+	int err = drop_in_check(manager, unit, setting, failure), changed;
+
+	if (err == -ENOEXEC) {
+		change_log(reason, unit, 0, "The heap is not preloaded: %s", failure->text);
+		setting = (struct setting){};
+	} else if (err) {
+		return err;
+	}
+	changed = drop_in_set(manager, unit, setting, failure);
+	if (changed > 0)
+		change_log(reason, unit, 0, "%s will start %s%s", unit,
+			   setting.mode ? "in mode " : "unprotected",
+			   setting.mode ? setting_words(setting).text : "");
+	return changed < 0 ? changed : 0;
+}
+
+/* Gives each unit that @named has a rule for the drop-in that @policy calls for. */
+static int set_drop_ins(struct manager *manager, const struct policy *named,
+			const struct policy *policy, const struct change_reason *reason,
+			struct failure *failure)
+{
+	int err = 0;
+
+	for (size_t i = 0; i < named->count && !err; i++) {
+		const char *unit = named->rules[i].pattern;
+		const struct rule *rule = policy_unit_rule(policy, unit);
+
+		/* Each unit once: for its last rule, or because it has none left. */
+		if (named->rules[i].selector == SELECT_UNIT && (!rule || rule == &named->rules[i]))
+			err = set_drop_in(manager, unit, rule_setting(rule), reason, failure);
+	}
+	return err;
+}
+
+int drop_ins_update(const struct policy *from, const struct policy *to,
+		    const struct change_reason *reason, struct failure *failure)
+{
+	__cleanup(manager_close) struct manager manager = {};
+	int err = set_drop_ins(&manager, from, to, reason, failure);
+
+	err = err ?: set_drop_ins(&manager, to, to, reason, failure);
+	return err ?: manager_reload(&manager, failure);
+}

@@ -1,47 +1,76 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include <string.h>
-#include <systemd/sd-login.h>
+/* Compares what a process has with what its rule asks for, changes it, and logs the outcome. */
+#include <search.h>
 
 #include "abi/layout.h"
 #include "attach/protect.h"
 #include "attach/protection.h"
+#include "enforce/active_policy.h"
 #include "enforce/enforce.h"
+#include "process/identity.h"
 #include "process/process_lock.h"
 
-struct subject identity_read(const struct process *process, struct identity *identity)
+/* A process can fork just before it is changed, so passes are repeated until one changes nothing. */
+#define MAX_PASSES 8
+
+/* A process under its lock, and the rule that covered it once the lock was taken. */
+struct candidate {
+	const struct process *process;
+	struct process_lock lock;
+	struct identity identity;
+	struct subject subject;
+	const struct rule *rule; /* NULL, or points to @rule_copy */
+	struct rule rule_copy;
+};
+
+static void candidate_open(struct candidate *candidate, const struct process *process)
 {
-	if (process->pid != 1 && process->pid != getpid()) {
-		sd_pidfd_get_unit(process->pidfd, &identity->unit);
-		sd_pidfd_get_cgroup(process->pidfd, &identity->cgroup);
-		identity->exe = process_exe(process);
-	}
-	if (identity->unit && !strcmp(identity->unit, "mtectld.service"))
-		return (struct subject){};
-	return (struct subject){ identity->unit, identity->exe, identity->cgroup };
+	candidate->process = process;
+	process_lock(&candidate->lock, process);
+	candidate->subject = identity_read(process, &candidate->identity);
+	candidate->rule = active_policy_match(candidate->subject, &candidate->rule_copy);
 }
 
-void identity_free(struct identity *identity)
+static void candidate_close(struct candidate *candidate)
 {
-	free(identity->unit);
-	free(identity->exe);
-	free(identity->cgroup);
+	identity_free(&candidate->identity);
+	process_unlock(&candidate->lock);
+}
+
+/* @refusal is NULL if the process now has @setting, which is NULL for none. */
+static void log_outcome(const struct candidate *candidate, const struct setting *setting,
+			const struct change_reason *reason, const struct failure *refusal)
+{
+	__autofree char *own_name = process_name(candidate->process);
+	const char *name = own_name ?: "?", *unit = candidate->identity.unit;
+	pid_t pid = candidate->process->pid;
+
+	if (refusal)
+		change_log(reason, unit, pid, "%s was left as it is: %s", name, refusal->text);
+	else if (setting)
+		change_log(reason, unit, pid, "%s (pid %d) is now in mode %s", name, pid,
+			   setting_words(*setting).text);
+	else
+		change_log(reason, unit, pid, "%s (pid %d) is now unprotected", name, pid);
+}
+
+static int change(const struct candidate *candidate, const struct setting *setting,
+		  const struct change_reason *reason, struct failure *failure)
+{
+	int err = protect_change(candidate->process, setting, failure);
+
+	if (err != -ESRCH)
+		log_outcome(candidate, setting, reason, err ? failure : NULL);
+	return err;
 }
 
 int enforce_setting(const struct process *process, const struct setting *setting,
 		    const struct change_reason *reason, struct failure *failure)
 {
-	__autofree char *name = process_name(process), *unit = NULL;
-	int err = protect_change(process, setting, failure);
+	__cleanup(candidate_close) struct candidate candidate = {};
 
-	sd_pidfd_get_unit(process->pidfd, &unit);
-	if (!err)
-		journal_change(reason, unit, process->pid, "%s (pid %d) is now %s%s", name ?: "?",
-			       process->pid, setting ? "in mode " : "unprotected",
-			       setting ? setting_words(*setting).text : "");
-	else if (err != -ESRCH)
-		journal_change(reason, unit, process->pid, "%s was left as it is: %s", name ?: "?",
-			       failure->text);
-	return err;
+	candidate_open(&candidate, process);
+	return change(&candidate, setting, reason, failure);
 }
 
 static bool complies(const struct protection *now, struct setting wanted)
@@ -50,56 +79,127 @@ static bool complies(const struct protection *now, struct setting wanted)
 		return false;
 	if (wanted.mode == MTECTL_CHECK_OFF)
 		return now->state.mode == MTECTL_CHECK_OFF && !(now->heap_options & HEAP_ENABLED);
-	return !protection_gap(now) && now->state.mode == wanted.mode &&
-	       !!(now->state.flags & MTECTL_STATE_AUDIT) == wanted.audit &&
-	       (now->heap != HEAP_KIND_OURS ||
-		!!(now->heap_options & HEAP_STACKS) == wanted.stacks);
+	if (protection_gap(now) || now->state.mode != wanted.mode ||
+	    !!(now->state.flags & MTECTL_STATE_AUDIT) != wanted.audit)
+		return false;
+	return now->heap != HEAP_KIND_OURS || !!(now->heap_options & HEAP_STACKS) == wanted.stacks;
 }
 
-int enforce_rule(struct module *module, const struct process *process, const struct rule *rule,
-		 bool only_if_untouched, const struct change_reason *cause, struct failure *failure)
+static int apply_rule(const struct candidate *candidate, const struct change_reason *cause,
+		      struct failure *failure)
 {
-	struct setting wanted = rule_setting(rule);
+	struct setting wanted = rule_setting(candidate->rule);
 	struct change_reason reason = *cause;
-	struct protection now;
 	char why[384];
-	int err = protection_read(module, process, false, &now, failure);
 
-	if (err || complies(&now, wanted) || (only_if_untouched && now.heap != HEAP_KIND_NONE))
-		return err;
-	snprintf(why, sizeof(why), "%s; %s%s", reason.why, rule ? "rule from " : "no rule applies",
-		 rule ? rule->origin : "");
+	if (candidate->rule)
+		snprintf(why, sizeof(why), "%s; rule from %s", cause->why, candidate->rule->origin);
+	else
+		snprintf(why, sizeof(why), "%s; no rule applies", cause->why);
 	reason.why = why;
-	return enforce_setting(process, wanted.mode == MTECTL_CHECK_OFF ? NULL : &wanted, &reason,
-			       failure);
+	return change(candidate, wanted.mode == MTECTL_CHECK_OFF ? NULL : &wanted, &reason,
+		      failure);
 }
 
-static int enforce_process(const struct process *process, void *enforcement)
+int enforce_on_new(const struct process *process, const char *why)
 {
-	__cleanup(identity_free) struct identity identity = {};
-	struct subject subject = identity_read(process, &identity);
-	struct enforcement *run = enforcement;
-	const struct rule *rule = policy_match(run->policy, subject);
-	const struct rule *old = run->previous ? policy_match(run->previous, subject) : NULL;
-	__cleanup(process_unlock) struct process_lock lock = {};
+	__cleanup(module_disconnectp) struct module *module = NULL;
+	__cleanup(candidate_close) struct candidate candidate = {};
+	struct protection now;
 	struct failure failure;
 	int err;
 
-	if (run->scope ? !rule_matches(run->scope, subject) :
-			 setting_equal(rule_setting(old), rule_setting(rule)))
+	candidate_open(&candidate, process);
+	if (!candidate.rule)
 		return 0;
-	process_lock(&lock, process);
-	err = enforce_rule(run->module, process, rule, false, run->reason, &failure);
+	err = module_connect(&module);
+	if (err)
+		return err;
+	err = protection_read(module, process, false, &now, &failure);
+	if (err || now.heap != HEAP_KIND_NONE || complies(&now, rule_setting(candidate.rule)))
+		return err;
+	return apply_rule(&candidate, &DAEMON_REASON(why), &failure);
+}
+
+struct pass {
+	struct enforcement *enforcement;
+	struct module *module;
+	void *visited; /* a tsearch() tree of pidfd inodes, from all passes so far */
+	bool has_changed;
+};
+
+static int compare_inodes(const void *a, const void *b)
+{
+	return ((uintptr_t)a > (uintptr_t)b) - ((uintptr_t)a < (uintptr_t)b);
+}
+
+static void keep_inode(void *inode)
+{
+}
+
+static bool is_affected(const struct enforcement *enforcement, const struct process *process)
+{
+	__cleanup(identity_free) struct identity identity = {};
+	struct subject subject = identity_read(process, &identity);
+
+	if (enforcement->scope)
+		return rule_matches(enforcement->scope, subject);
+	return !setting_equal(rule_setting(policy_match(enforcement->previous, subject)),
+			      rule_setting(policy_match(active_policy(), subject)));
+}
+
+static int update_process(struct pass *pass, const struct process *process, struct failure *failure)
+{
+	__cleanup(candidate_close) struct candidate candidate = {};
+	struct protection now;
+	int err;
+
+	candidate_open(&candidate, process);
+	err = protection_read(pass->module, process, false, &now, failure);
+	if (err || complies(&now, rule_setting(candidate.rule)))
+		return err;
+	err = apply_rule(&candidate, pass->enforcement->reason, failure);
+	pass->has_changed |= !err;
+	return err;
+}
+
+static int visit(const struct process *process, void *data)
+{
+	void *inode = (void *)(uintptr_t)process->inode;
+	struct pass *pass = data;
+	struct enforcement *enforcement = pass->enforcement;
+	struct failure failure;
+	int err;
+
+	if (tfind(inode, &pass->visited, compare_inodes))
+		return 0;
+	if (!tsearch(inode, &pass->visited, compare_inodes))
+		return -ENOMEM;
+	if (!is_affected(enforcement, process))
+		return 0;
+	err = update_process(pass, process, &failure);
 	if (!err)
-		run->done++;
-	else if (err != -ESRCH && !run->refused++)
-		run->refusal = failure;
+		enforcement->done++;
+	else if (err != -ESRCH && !enforcement->refused++)
+		enforcement->first_refusal = failure;
 	return 0;
 }
 
-void enforce_all(struct enforcement *enforcement)
+int enforce_all(struct enforcement *enforcement, struct failure *failure)
 {
-	if (enforcement->scope || enforcement->policy->count ||
-	    (enforcement->previous && enforcement->previous->count))
-		process_for_each(enforce_process, enforcement);
+	struct pass pass = { enforcement, .has_changed = true };
+	int err;
+
+	if (!enforcement->scope && !enforcement->previous->count && !active_policy()->count)
+		return 0;
+	err = module_connect(&pass.module);
+	if (err)
+		return fail(failure, err, "cannot reach the kernel module: %m; try again");
+	for (int i = 0; i < MAX_PASSES && pass.has_changed && !err; i++) {
+		pass.has_changed = false;
+		err = process_for_each(visit, &pass);
+	}
+	tdestroy(pass.visited, keep_inode);
+	module_disconnect(pass.module);
+	return err ? fail(failure, err, "cannot list the processes: %m; try again") : 0;
 }

@@ -1,280 +1,407 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * A change of policy alternates between jobs, for whatever can block, and the loop:
+ *
+ *   plan (job)     works out the next policy, from the files and systemd
+ *   adopt (loop)   puts it in force, so that processes which start from now on get it
+ *   commit (job)   saves it, and changes the running processes
+ *   settle (loop)  answers; after a failure, first puts the old policy back for roll_back (job)
+ */
 #include <string.h>
 
 #include "base/host.h"
 #include "base/text.h"
+#include "base/timestamp.h"
+#include "bpf/records.h"
+#include "enforce/active_policy.h"
 #include "enforce/auto_attach.h"
 #include "enforce/drop_in.h"
 #include "enforce/enforce.h"
 #include "enforce/policy_manager.h"
+#include "enforce/status.h"
 #include "policy/config.h"
+#include "process/systemd.h"
 
 #define SAVED_POLICY STATE_DIRECTORY "/policy.conf"
+#define STOP_USEC (20 * USEC_PER_SEC)
 
-static bool is_commanded(const struct rule *rule)
+struct change {
+	STAILQ_ENTRY(change) link;
+	struct policy_manager *manager;
+	struct change_request request;
+	struct change_result result;
+	struct process process;
+	struct policy other; /* the next policy until it is adopted, and then the previous one */
+	struct job job;
+};
+
+struct policy_manager {
+	struct job_queues *jobs;
+	struct policy_listener listener;
+	struct auto_attach *auto_attach;
+	STAILQ_HEAD(, change) changes; /* the first is under way */
+	unsigned int modes;
+	bool is_stale;
+};
+
+/* Gives a rule for an alias the unit's own name. The unit may also be installed later. */
+static int resolve_units(struct policy *policy, struct failure *failure)
 {
-	return !strcmp(rule->origin, ORIGIN_COMMAND);
-}
+	__cleanup(manager_close) struct manager systemd = {};
 
-static bool same_target(const struct rule *a, const struct rule *b)
-{
-	return a->selector == b->selector && !strcmp(a->pattern, b->pattern);
-}
+	for (size_t i = 0; i < policy->count; i++) {
+		int err;
 
-static void watch_execs(struct daemon *daemon)
-{
-	int err = 0;
-
-	if (!daemon->exec_watch && daemon->policy.count)
-		err = exec_watch_start(daemon->event, auto_attach_consider, daemon,
-				       &daemon->exec_watch);
-	if (daemon->exec_watch)
-		err = exec_watch_set_policy(daemon->exec_watch, &daemon->policy);
-	if (err)
-		log_error(err, "Rules will reach new processes only at a reload: %m");
-}
-
-/* A unit that cannot take the heap at its start keeps its rule, and is attached to if it can be. */
-static int set_drop_in(struct manager *manager, const char *unit, struct setting setting,
-		       const struct change_reason *reason, struct failure *failure)
-{
-	int err = drop_in_check(manager, unit, setting, failure), changed;
-
-	if (err == -ENOEXEC) {
-		journal_change(reason, unit, 0, "The heap is not preloaded: %s", failure->text);
-		setting = (struct setting){};
-	} else if (err) {
-		return err;
+		if (policy->rules[i].selector != SELECT_UNIT)
+			continue;
+		err = manager_resolve(&systemd, &policy->rules[i], failure);
+		if (err && err != -ENOENT)
+			return err;
 	}
-	changed = drop_in_set(manager, unit, setting, failure);
-	if (changed > 0)
-		journal_change(reason, unit, 0, "%s will start %s%s", unit,
-			       setting.mode ? "in mode " : "unprotected",
-			       setting.mode ? setting_words(setting).text : "");
-	return changed < 0 ? changed : 0;
-}
-
-/* Gives each unit that @named has a rule for the drop-in that @policy calls for. */
-static int set_drop_ins(struct manager *manager, const struct policy *named,
-			const struct policy *policy, const struct change_reason *reason,
-			struct failure *failure)
-{
-	int err = 0;
-
-	for (size_t i = 0; i < named->count && !err; i++) {
-		const char *unit = named->rules[i].pattern;
-		const struct rule *rule = policy_unit_rule(policy, unit);
-
-		/* Each unit once: for its last rule, or because it has none left. */
-		if (named->rules[i].selector == SELECT_UNIT && (!rule || rule == &named->rules[i]))
-			err = set_drop_in(manager, unit, rule_setting(rule), reason, failure);
-	}
-	return err;
-}
-
-static int persist(const struct policy *from, const struct policy *to,
-		   const struct change_reason *reason, struct failure *failure)
-{
-	__cleanup(manager_close) struct manager manager = {};
-	int err = set_drop_ins(&manager, from, to, reason, failure);
-
-	err = err ?: set_drop_ins(&manager, to, to, reason, failure);
-	err = err ?: manager_reload(&manager, failure);
-	err = err ?: config_save(SAVED_POLICY, to, failure);
-	if (err > 0)
-		journal_change(reason, NULL, 0, "The policy has changed; rules on this host: %zu",
-			       to->count);
-	return err < 0 ? err : 0;
-}
-
-/* On success @next is the policy in force, and holds the one that was. Otherwise nothing changed. */
-static int adopt(struct daemon *daemon, struct policy *next, const struct change_reason *reason,
-		 struct failure *failure)
-{
-	struct policy previous = daemon->policy;
-	int err = metrics_listen(daemon, &next->metrics, failure);
-	struct failure ignored;
-
-	err = err ?: persist(&previous, next, reason, failure);
-	if (err) {
-		metrics_listen(daemon, &previous.metrics, &ignored);
-		persist(next, &previous, reason, &ignored);
-		return err;
-	}
-	daemon->policy = *next;
-	*next = previous;
-	recorder_set_retention(&daemon->recorder, daemon->policy.retention);
 	return 0;
 }
 
-static void enforce_change(struct daemon *daemon, const struct policy *previous,
-			   const struct change_reason *reason)
-{
-	auto_attach_revise();
-	watch_execs(daemon);
-	enforce_all(&(struct enforcement){ daemon->module, &daemon->policy, previous,
-					   .reason = reason });
-	auto_attach_consider(0, daemon);
-}
-
-void policy_manager_restore(struct daemon *daemon)
-{
-	struct failure failure;
-	int err = config_read_saved(SAVED_POLICY, &daemon->policy, &failure);
-
-	recorder_set_retention(&daemon->recorder, daemon->policy.retention);
-	if (err)
-		log_error(err, "Cannot restore all of the last policy: %s", failure.text);
-}
-
-/* Fits a rule from a file to this host. Returns 1 if it applies here. */
-static int localise(struct daemon *daemon, struct manager *manager, struct rule *rule,
-		    struct failure *failure)
+static int plan_reload(unsigned int modes, struct policy *next, struct failure *failure)
 {
 	int err;
 
-	if (host_rank(host_identity()) >= rule->share)
-		return 0;
-	/* A unit may be installed later. */
-	err = rule->selector == SELECT_UNIT ? manager_resolve(manager, rule, failure) : 0;
-	if (err && err != -ENOENT)
+	*next = POLICY_DEFAULT;
+	err = config_read_all(CONFIG_PATH, next, failure);
+	if (err)
 		return err;
-	/* One file serves a fleet of different CPUs, and all of them have sync mode. */
-	if (!(daemon->modes & 1U << rule->setting.mode))
-		rule->setting.mode = MTECTL_CHECK_SYNC;
-	for (size_t i = 0; i < daemon->policy.count; i++) {
-		const struct rule *old = &daemon->policy.rules[i];
-
-		if (!is_commanded(old) && same_target(old, rule) &&
-		    setting_equal(old->setting, rule->setting))
-			rule->escalated |= old->escalated;
-	}
-	return 1;
+	policy_fit_to_host(next, host_rank(host_identity()), modes);
+	err = resolve_units(next, failure);
+	if (err)
+		return err;
+	return policy_inherit(next, active_policy(), failure);
 }
 
-static int read_policy(struct daemon *daemon, struct policy *next, struct failure *failure)
+static int plan_unit(struct rule *rule, struct policy *next, struct failure *failure)
 {
-	__cleanup(manager_close) struct manager manager = {};
-	int err = config_read_all(CONFIG_PATH, next, failure);
-	size_t kept = 0;
-
-	for (size_t i = 0; i < next->count && err >= 0; i++) {
-		err = localise(daemon, &manager, &next->rules[i], failure);
-		if (err > 0)
-			next->rules[kept++] = next->rules[i];
-	}
-	next->count = kept;
-	for (size_t i = 0; i < daemon->policy.count && err >= 0; i++)
-		if (is_commanded(&daemon->policy.rules[i]))
-			err = policy_add(next, &daemon->policy.rules[i], failure);
-	return err < 0 ? err : 0;
-}
-
-int policy_manager_reload(struct daemon *daemon, const struct change_reason *reason,
-			  struct failure *failure)
-{
-	__cleanup(policy_free) struct policy other = POLICY_DEFAULT;
-	int err = read_policy(daemon, &other, failure) ?: adopt(daemon, &other, reason, failure);
-	struct failure ignored;
-
-	daemon->policy_is_stale = err;
-	if (err) {
-		journal_change(reason, NULL, 0, "The last good policy stays in force: %s",
-			       failure->text);
-		metrics_listen(daemon, &daemon->policy.metrics, &ignored);
-	}
-	enforce_change(daemon, err ? &daemon->policy : &other, reason);
-	return err;
-}
-
-/* Copies @policy without the rule that a command made for the unit of @except. */
-static int copy_others(const struct policy *policy, const struct rule *except, struct policy *copy,
-		       struct failure *failure)
-{
-	int err = policy_copy(policy, copy, failure);
-
-	copy->count = 0;
-	for (size_t i = 0; i < policy->count && !err; i++)
-		if (!is_commanded(&policy->rules[i]) || !same_target(&policy->rules[i], except))
-			copy->rules[copy->count++] = policy->rules[i];
-	return err;
-}
-
-static int plan_unit(struct daemon *daemon, struct rule *rule, struct policy *next,
-		     struct failure *failure)
-{
-	__cleanup(manager_close) struct manager manager = {};
-	const struct rule *present = policy_unit_rule(&daemon->policy, rule->pattern);
-	int err = manager_resolve(&manager, rule, failure);
-	bool off = rule->setting.mode == MTECTL_CHECK_OFF;
+	__cleanup(manager_close) struct manager systemd = {};
+	bool has_rule = policy_unit_rule(active_policy(), rule->pattern);
+	int err = manager_resolve(&systemd, rule, failure);
 
 	/* A unit that has been removed can still lose its rule. */
-	if (err && !(err == -ENOENT && off && present))
-		return err;
-	if (!strcmp(rule->pattern, "mtectld.service") || !strcmp(rule->pattern, "init.scope"))
-		return fail(failure, -EINVAL, "%s cannot be protected; choose another unit",
-			    rule->pattern);
-	present = policy_match(&daemon->policy, (struct subject){ .unit = rule->pattern });
-	if (off && present && present->setting.mode &&
-	    (!is_commanded(present) || !same_target(present, rule)))
-		return fail(failure, -EBUSY,
-			    "%s is protected by the rule for %s from %s; change that instead",
-			    rule->pattern, present->pattern, present->origin);
-	err = drop_in_check(&manager, rule->pattern, rule->setting, failure);
+	if (err == -ENOENT && has_rule && rule->setting.mode == MTECTL_CHECK_OFF)
+		err = 0;
 	if (err)
 		return err;
-
-	strlcpy(rule->origin, ORIGIN_COMMAND, sizeof(rule->origin));
-	err = copy_others(&daemon->policy, rule, next, failure);
-	return err || off ? err : policy_add(next, rule, failure);
+	err = policy_with_unit(active_policy(), rule, next, failure);
+	if (err)
+		return err;
+	return drop_in_check(&systemd, rule->pattern, rule->setting, failure);
 }
 
-/* The running processes go first: what none of them can take must not be preloaded either. */
-int policy_manager_set_unit(struct daemon *daemon, struct rule *rule,
-			    const struct change_reason *reason, struct failure *failure)
+static int plan_escalation(const struct rule *rule, struct policy *next, struct failure *failure)
 {
-	__cleanup(policy_free) struct policy other = {};
-	struct enforcement run = { daemon->module, &other, .scope = rule, .reason = reason };
-	int err = plan_unit(daemon, rule, &other, failure);
+	int err = policy_copy(active_policy(), next, failure);
 
-	if (err)
-		return err;
-	auto_attach_revise();
-	enforce_all(&run);
-	if (rule->setting.mode != MTECTL_CHECK_OFF && run.refused && !run.done)
-		return fail(failure, -ENOEXEC, "%s", run.refusal.text);
-	err = adopt(daemon, &other, reason, failure);
-	enforce_change(daemon, err ? &other : &daemon->policy, reason);
-	/* A daemon that was killed may have left a drop-in that no rule accounts for. */
-	if (!err && rule->setting.mode == MTECTL_CHECK_OFF)
-		err = persist(&(struct policy){ .rules = rule, .count = 1 }, &daemon->policy,
-			      reason, failure);
+	if (!err)
+		policy_escalate(next, rule);
 	return err;
 }
 
-void policy_manager_note_fault(struct daemon *daemon, sd_json_variant *report)
+static void plan(void *data)
+{
+	struct change *change = data;
+	struct change_result *result = &change->result;
+	struct rule *rule = &change->request.rule;
+
+	if (change->request.kind == CHANGE_UNIT)
+		result->err = plan_unit(rule, &change->other, &result->failure);
+	else if (change->request.kind == CHANGE_ESCALATE)
+		result->err = plan_escalation(rule, &change->other, &result->failure);
+	else
+		result->err = plan_reload(change->manager->modes, &change->other, &result->failure);
+}
+
+static int save(const struct change *change, struct failure *failure)
+{
+	int changed =
+		drop_ins_update(&change->other, active_policy(), &change->request.reason, failure);
+
+	if (changed < 0)
+		return changed;
+	changed = config_save(SAVED_POLICY, active_policy(), failure);
+	if (changed > 0)
+		change_log(&change->request.reason, NULL, 0,
+			   "The policy has changed; rules on this host: %zu",
+			   active_policy()->count);
+	return changed < 0 ? changed : 0;
+}
+
+/* The processes go first, because a rule that none of them can take is refused. */
+static int commit_unit(struct change *change, struct failure *failure)
+{
+	const struct rule *rule = &change->request.rule;
+	struct enforcement enforcement = { .scope = rule, .reason = &change->request.reason };
+	int err = enforce_all(&enforcement, failure);
+
+	if (err)
+		return err;
+	if (rule->setting.mode != MTECTL_CHECK_OFF && enforcement.refused && !enforcement.done)
+		return fail(failure, -ENOEXEC, "%s", enforcement.first_refusal.text);
+	err = status_list(0, rule, &change->result.status, failure);
+	if (err)
+		return err;
+	change->result.unit = rule->pattern;
+	return save(change, failure);
+}
+
+/* Changes the processes for which the policy in force differs from @change->other. */
+static void enforce_difference(struct change *change)
+{
+	struct enforcement enforcement = { &change->other, .reason = &change->request.reason };
+	struct failure failure;
+	int err = enforce_all(&enforcement, &failure);
+
+	if (err)
+		log_error(err, "Running processes may not follow the policy: %s", failure.text);
+}
+
+static void commit(void *data)
+{
+	struct change *change = data;
+	struct change_result *result = &change->result;
+
+	if (change->request.kind == CHANGE_UNIT) {
+		result->err = commit_unit(change, &result->failure);
+		return;
+	}
+	result->err = save(change, &result->failure);
+	if (!result->err)
+		enforce_difference(change);
+}
+
+static void roll_back(void *data)
+{
+	struct change *change = data;
+	struct failure ignored;
+
+	drop_ins_update(&change->other, active_policy(), &change->request.reason, &ignored);
+	enforce_difference(change);
+}
+
+static void change_process(void *data)
+{
+	struct change *change = data;
+	const struct change_request *request = &change->request;
+	struct change_result *result = &change->result;
+
+	result->err =
+		enforce_setting(&change->process, request->disables ? NULL : &request->rule.setting,
+				&request->reason, &result->failure);
+	if (!result->err)
+		result->err =
+			status_describe(&change->process, false, &result->status, &result->failure);
+}
+
+/* Runs @work in a thread and then @then in the loop. If @work cannot be run, the change fails. */
+static void start_step(struct change *change, void (*work)(void *), void (*then)(void *))
+{
+	struct change_result *result = &change->result;
+
+	if (!result->err)
+		result->err =
+			fail(&result->failure, -EAGAIN, "mtectld cannot start a thread; try again");
+	change->job = (struct job){ JOB_CHANGE, 0, work, then, .data = change };
+	if (job_add(change->manager->jobs, &change->job))
+		then(change);
+}
+
+static void answer(struct change *change)
+{
+	if (change->request.done)
+		TAKE(change->request.done)(&change->result, change->request.data);
+}
+
+static void start_first(struct policy_manager *manager);
+
+static void finish(void *data)
+{
+	__autofree struct change *change = data;
+	struct policy_manager *manager = change->manager;
+
+	answer(change);
+	sd_json_variant_unref(change->result.status);
+	policy_free(&change->other);
+	process_close(&change->process);
+	STAILQ_REMOVE_HEAD(&manager->changes, link);
+	if (!STAILQ_EMPTY(&manager->changes))
+		start_first(manager);
+}
+
+static void finish_policy_change(void *data)
+{
+	struct change *change = data;
+	const struct change_request *request = &change->request;
+	const struct change_result *result = &change->result;
+
+	if (request->kind == CHANGE_RELOAD || request->kind == CHANGE_START)
+		change->manager->is_stale = result->err;
+	if (result->err && request->kind != CHANGE_UNIT)
+		change_log(&request->reason, NULL, 0, "The last good policy stays in force: %s",
+			   result->failure.text);
+	auto_attach_scan(change->manager->auto_attach);
+	finish(change);
+}
+
+static int prepare(struct policy_manager *manager, const struct policy *policy,
+		   struct failure *failure)
+{
+	auto_attach_watch(manager->auto_attach, policy);
+	return manager->listener.prepare(policy, manager->listener.data, failure);
+}
+
+static void settle(void *data)
+{
+	struct change *change = data;
+	struct policy_manager *manager = change->manager;
+	struct failure ignored;
+
+	if (change->result.err) {
+		active_policy_swap(&change->other);
+		prepare(manager, active_policy(), &ignored);
+		start_step(change, roll_back, finish_policy_change);
+		return;
+	}
+	manager->listener.commit(active_policy(), manager->listener.data);
+	finish_policy_change(change);
+}
+
+static void adopt(void *data)
+{
+	struct change *change = data;
+	struct change_result *result = &change->result;
+	struct failure ignored;
+
+	if (!result->err)
+		result->err = prepare(change->manager, &change->other, &result->failure);
+	if (result->err) {
+		prepare(change->manager, active_policy(), &ignored);
+		finish_policy_change(change);
+		return;
+	}
+	active_policy_swap(&change->other);
+	if (change->request.kind == CHANGE_START)
+		answer(change);
+	start_step(change, commit, settle);
+}
+
+static void start_first(struct policy_manager *manager)
+{
+	struct change *change = STAILQ_FIRST(&manager->changes);
+
+	if (change->request.kind == CHANGE_PROCESS)
+		start_step(change, change_process, finish);
+	else
+		start_step(change, plan, adopt);
+}
+
+int policy_manager_submit(struct policy_manager *manager, const struct change_request *request,
+			  struct failure *failure)
+{
+	__autofree struct change *change = malloc(sizeof(*change));
+	bool is_idle = STAILQ_EMPTY(&manager->changes);
+	struct change *queued;
+
+	if (!change)
+		return fail(failure, -ENOMEM, "%m");
+	*change =
+		(struct change){ .manager = manager, .request = *request, .process = PROCESS_NONE };
+	/* By the time of its turn, the pid could be another process's. */
+	if (request->kind == CHANGE_PROCESS) {
+		int err = process_open(request->pid, &change->process, failure);
+
+		if (err)
+			return err;
+	}
+	queued = TAKE(change);
+	STAILQ_INSERT_TAIL(&manager->changes, queued, link);
+	if (is_idle)
+		start_first(manager);
+	return 0;
+}
+
+static bool is_being_escalated(const struct policy_manager *manager, const struct rule *rule)
+{
+	for (const struct change *change = STAILQ_FIRST(&manager->changes); change;
+	     change = STAILQ_NEXT(change, link))
+		if (change->request.kind == CHANGE_ESCALATE &&
+		    rule_same_target(&change->request.rule, rule))
+			return true;
+	return false;
+}
+
+void policy_manager_note_fault(struct policy_manager *manager, sd_json_variant *report)
 {
 	struct subject subject = { json_string(report, "unit"), json_string(report, "exe"),
 				   json_string(report, "cgroup") };
-	const struct rule *rule = policy_match(&daemon->policy, subject);
-	__cleanup(policy_free) struct policy other = {};
-	struct change_reason reason = { "mtectld", "an asynchronous fault has no address" };
+	struct change_request request = {
+		CHANGE_ESCALATE, .reason = DAEMON_REASON("an asynchronous fault has no address")
+	};
+	const struct rule *rule = active_policy_match(subject, &request.rule);
 	struct failure failure;
 	int err;
 
-	if (json_string(report, "address") || rule_setting(rule).mode <= MTECTL_CHECK_SYNC)
+	if (json_string(report, "address") || rule_setting(rule).mode <= MTECTL_CHECK_SYNC ||
+	    is_being_escalated(manager, rule))
 		return;
 	/* Anyone can run a program, or one of the same name, and the rule is not theirs alone. */
 	if (rule->selector == SELECT_EXECUTABLE && json_integer(report, "user") >= SYSTEM_USERS)
 		return;
-	err = policy_copy(&daemon->policy, &other, &failure);
-	if (!err && other.rules) {
-		other.rules[rule - daemon->policy.rules].escalated = true;
-		err = adopt(daemon, &other, &reason, &failure);
-	}
+	err = policy_manager_submit(manager, &request, &failure);
 	if (err)
-		journal_change(&reason, subject.unit, 0, "Cannot move to sync mode: %s",
-			       failure.text);
-	else
-		auto_attach_apply_rule(daemon, policy_match(&daemon->policy, subject), reason.why);
+		log_error(err, "Cannot move %s to sync mode: %s", rule->pattern, failure.text);
+}
+
+void policy_manager_set_modes(struct policy_manager *manager, unsigned int modes)
+{
+	manager->modes = modes;
+}
+
+bool policy_manager_is_stale(const struct policy_manager *manager)
+{
+	return manager->is_stale;
+}
+
+int policy_manager_new(sd_event *event, struct job_queues *jobs, struct policy_listener listener,
+		       struct policy_manager **manager)
+{
+	__cleanup(policy_manager_freep) struct policy_manager *made = malloc(sizeof(*made));
+	struct policy saved = POLICY_DEFAULT;
+	struct failure failure;
+	int err;
+
+	if (!made)
+		return -ENOMEM;
+	*made = (struct policy_manager){ jobs, listener,
+					 .changes = STAILQ_HEAD_INITIALIZER(made->changes) };
+	err = auto_attach_new(event, jobs, &made->auto_attach);
+	if (err)
+		return err;
+
+	err = config_read_saved(SAVED_POLICY, &saved, &failure);
+	if (err)
+		log_error(err, "Cannot restore all of the last policy: %s", failure.text);
+	active_policy_swap(&saved);
+	listener.prepare(active_policy(), listener.data, &failure);
+	listener.commit(active_policy(), listener.data);
+	*manager = TAKE(made);
+	return 0;
+}
+
+void policy_manager_free(struct policy_manager *manager)
+{
+	int64_t deadline = clock_usec(CLOCK_MONOTONIC) + STOP_USEC;
+
+	if (!manager)
+		return;
+	while (!STAILQ_EMPTY(&manager->changes) && job_wait(manager->jobs, deadline))
+		continue;
+	auto_attach_free(manager->auto_attach);
+	/* A job that is still running uses the manager until the daemon exits. */
+	if (STAILQ_EMPTY(&manager->changes))
+		free(manager);
 }

@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* Turns what attach/ reads of a process into JSON. */
 #include <systemd/sd-login.h>
 
 #include "abi/layout.h"
 #include "attach/protection.h"
 #include "base/cleanup.h"
 #include "base/text.h"
-#include "enforce/enforce.h"
 #include "enforce/status.h"
+#include "process/identity.h"
 
 #define PAIR_COVERAGE(protection, name)                                        \
 	SD_JSON_BUILD_PAIR_CONDITION((protection).is_measured, #name "_bytes", \
@@ -18,7 +19,7 @@ static const char *const heap_names[] = {
 	[HEAP_KIND_UNKNOWN] = "unknown",
 };
 
-int status_describe(struct module *module, const struct process *process, bool measure,
+static int describe(struct module *module, const struct process *process, bool measure,
 		    sd_json_variant **status, struct failure *failure)
 {
 	__autofree char *name = process_name(process), *exe = process_exe(process), *unit = NULL;
@@ -52,6 +53,24 @@ int status_describe(struct module *module, const struct process *process, bool m
 	return err < 0 ? fail(failure, err, "cannot describe process %d: %m", process->pid) : 0;
 }
 
+static int connect_module(struct module **module, struct failure *failure)
+{
+	int err = module_connect(module);
+
+	return err ? fail(failure, err, "cannot reach the kernel module: %m; try again") : 0;
+}
+
+int status_describe(const struct process *process, bool measure, sd_json_variant **status,
+		    struct failure *failure)
+{
+	__cleanup(module_disconnectp) struct module *module = NULL;
+	int err = connect_module(&module, failure);
+
+	if (err)
+		return err;
+	return describe(module, process, measure, status, failure);
+}
+
 bool status_uses_tags(struct module *module, const struct process *process)
 {
 	struct mtectl_state state;
@@ -69,33 +88,45 @@ struct listing {
 	sd_json_variant **list;
 };
 
+static bool is_listed(const struct listing *listing, const struct process *process)
+{
+	__cleanup(identity_free) struct identity identity = {};
+
+	if (listing->viewer && process_owner(process) != listing->viewer)
+		return false;
+	if (listing->scope)
+		return rule_matches(listing->scope, identity_read(process, &identity));
+	return status_uses_tags(listing->module, process);
+}
+
 /* Processes that exit meanwhile are left out. */
 static int list_one(const struct process *process, void *data)
 {
-	__cleanup(identity_free) struct identity identity = {};
 	__autojson sd_json_variant *status = NULL;
 	const struct listing *listing = data;
 	struct failure ignored;
 
-	if ((listing->viewer && process_owner(process) != listing->viewer) ||
-	    !(listing->scope ? rule_matches(listing->scope, identity_read(process, &identity)) :
-			       status_uses_tags(listing->module, process)) ||
-	    status_describe(listing->module, process, true, &status, &ignored))
+	if (!is_listed(listing, process) ||
+	    describe(listing->module, process, true, &status, &ignored))
 		return 0;
 	return sd_json_variant_append_array(listing->list, status);
 }
 
-int status_list(struct module *module, uid_t viewer, const struct rule *scope,
-		sd_json_variant **list)
+int status_list(uid_t viewer, const struct rule *scope, sd_json_variant **list,
+		struct failure *failure)
 {
+	__cleanup(module_disconnectp) struct module *module = NULL;
 	__autojson sd_json_variant *found = NULL;
-	int err = sd_json_variant_new_array(&found, NULL, 0);
+	int err = connect_module(&module, failure);
 
+	if (err)
+		return err;
+	err = sd_json_variant_new_array(&found, NULL, 0);
 	if (err >= 0)
 		err = process_for_each(list_one,
 				       &(struct listing){ module, viewer, scope, &found });
 	if (err < 0)
-		return err;
+		return fail(failure, err, "cannot list the processes: %m; try again");
 	*list = TAKE(found);
 	return 0;
 }

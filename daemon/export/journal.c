@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Past its burst, a bug's faults are gathered into one entry, which still names each of them. */
-#include <stdarg.h>
 #include <string.h>
 #include <syslog.h>
 #include <systemd/sd-journal.h>
@@ -102,24 +101,4 @@ void journal_add(struct journal *journal, sd_json_variant *fault, int64_t id)
 	sd_json_variant_unref(bug->latest);
 	bug->latest = sd_json_variant_ref(fault);
 	bug->latest_id = id;
-}
-
-void journal_change(const struct change_reason *reason, const char *unit, pid_t pid,
-		    const char *format, ...)
-{
-	__autofree char *what = NULL, *why = text_for_terminal(reason->why);
-	__autofree char *who = text_for_terminal(reason->who),
-			*name = text_for_terminal(unit ?: "");
-	char raw[1024];
-	va_list values;
-
-	va_start(values, format);
-	vsnprintf(raw, sizeof(raw), format, values);
-	va_end(values);
-	what = text_for_terminal(raw);
-	if (what && why && who && name)
-		sd_journal_send("MESSAGE=%s (by %s: %s)", what, who, why,
-				"MESSAGE_ID=" MESSAGE_CHANGE, "PRIORITY=%d", LOG_NOTICE,
-				"MTECTL_WHO=%s", who, "MTECTL_WHY=%s", why, "MTECTL_UNIT=%s", name,
-				"MTECTL_PID=%d", pid, NULL);
 }

@@ -3,9 +3,10 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "daemon.h"
-#include "enforce/enforce.h"
+#include "enforce/active_policy.h"
 #include "enforce/status.h"
+#include "export/metrics.h"
+#include "process/identity.h"
 #include "store/store_query.h"
 
 #define MAX_UNITS 100
@@ -18,7 +19,6 @@ enum gauge {
 };
 
 struct census {
-	const struct policy *policy;
 	struct module *module; /* NULL if it cannot be reached */
 	/* The last is for all that find no room. */
 	struct unit_figures {
@@ -85,14 +85,15 @@ static int count_process(const struct process *process, void *data)
 {
 	__cleanup(identity_free) struct identity identity = {};
 	struct census *census = data;
+	struct rule rule;
 	bool wanted =
-		rule_setting(policy_match(census->policy, identity_read(process, &identity))).mode;
+		rule_setting(active_policy_match(identity_read(process, &identity), &rule)).mode;
 	__autojson sd_json_variant *status = NULL;
 	struct failure ignored;
 	int64_t *values;
 
 	if (census->module && status_uses_tags(census->module, process))
-		status_describe(census->module, process, true, &status, &ignored);
+		status_describe(process, true, &status, &ignored);
 	if (!status && !wanted)
 		return 0;
 	values = figures_of(census, identity.unit ?: "");
@@ -102,7 +103,7 @@ static int count_process(const struct process *process, void *data)
 	return 0;
 }
 
-void metrics_write_processes(const struct policy *policy, FILE *out)
+void metrics_write_processes(FILE *out)
 {
 	static const char *const gauges[GAUGE_COUNT][2] = {
 		{ "mtectl_protected_processes", "Processes that check tags and get them." },
@@ -110,7 +111,7 @@ void metrics_write_processes(const struct policy *policy, FILE *out)
 		  "Processes that a rule covers and that are not protected." },
 		{ "mtectl_tagged_bytes", "Memory in use that tags protect." },
 	};
-	struct census census = { .policy = policy };
+	struct census census = {};
 
 	module_connect(&census.module);
 	process_for_each(count_process, &census);
@@ -125,16 +126,18 @@ void metrics_write_processes(const struct policy *policy, FILE *out)
 	}
 }
 
-void metrics_write(struct daemon *daemon, FILE *out)
+void metrics_write(const struct metrics_sources *sources, FILE *out)
 {
-	struct backlog backlog = daemon->pipeline ? fault_pipeline_settle(daemon->pipeline, 0, 0) :
-						    (struct backlog){};
+	struct fault_pipeline *pipeline = *sources->pipeline;
+	struct backlog backlog = {};
 	__autojson sd_json_variant *totals = NULL;
 	struct failure failure;
 	struct store *store;
 
-	if (!recorder_store(&daemon->recorder, &store, &failure))
-		recorder_check(&daemon->recorder, store_totals(store, &totals, &failure), &failure);
+	if (pipeline)
+		backlog = fault_pipeline_settle(pipeline, 0, 0);
+	if (!recorder_store(sources->recorder, &store, &failure))
+		recorder_check(sources->recorder, store_totals(store, &totals, &failure), &failure);
 	write_bugs(out, "mtectl_faults_total", "counter", "Faults that were stored.",
 		   sd_json_variant_by_key(totals, "series"));
 	write_bugs(out, "mtectl_bug_first_seen_timestamp_seconds", "gauge",
@@ -145,7 +148,7 @@ void metrics_write(struct daemon *daemon, FILE *out)
 	write_single(out, "mtectl_pending_faults", "gauge", "Faults that wait for their report.",
 		     backlog.pending);
 	write_single(out, "mtectl_policy_stale", "gauge", "1 if the configuration was refused.",
-		     daemon->policy_is_stale);
+		     policy_manager_is_stale(sources->policy));
 	write_single(out, "mtectl_ready", "gauge", "1 if this host can protect processes.",
-		     !!daemon->pipeline);
+		     !!pipeline);
 }

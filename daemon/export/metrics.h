@@ -1,20 +1,20 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The page of metrics, in Prometheus's text format. */
 #ifndef EXPORT_METRICS_H
 #define EXPORT_METRICS_H
 
-#include <stdio.h>
-#include <sys/socket.h>
+#include "enforce/policy_manager.h"
+#include "fault/pipeline.h"
 
-#include "policy/policy.h"
+struct metrics_sources {
+	struct recorder *recorder;
+	const struct policy_manager *policy;
+	struct fault_pipeline *const *pipeline; /* points to NULL while the host is unable */
+};
 
-struct daemon;
-struct metrics;
-
-/* Serves /metrics at @address from now on, or with AF_UNSPEC stops. */
-int metrics_listen(struct daemon *daemon, const struct sockaddr_storage *address,
-		   struct failure *failure);
-/* The two parts of the page, in Prometheus's text format. The second is for a job. */
-void metrics_write(struct daemon *daemon, FILE *out);
-void metrics_write_processes(const struct policy *policy, FILE *out);
+/* The part about faults and the daemon, which must be written in the loop. */
+void metrics_write(const struct metrics_sources *sources, FILE *out);
+/* The part about processes, which reads each of them, and so must be written in a job. */
+void metrics_write_processes(FILE *out);
 
 #endif

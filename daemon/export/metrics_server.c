@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* A scrape is suspended while a job makes the page, which then serves all scrapes for a moment. */
 #include <microhttpd.h>
 #include <string.h>
 
 #include "base/timestamp.h"
-#include "daemon.h"
+#include "export/metrics_server.h"
 #include "policy/config_values.h"
 
 #define MAX_CONNECTIONS 32
@@ -11,10 +12,11 @@
 /* Making the page walks page tables, and anyone who can connect may ask for it. */
 #define FRESH_USEC (2 * USEC_PER_SEC)
 
-struct metrics {
-	struct daemon *daemon;
+struct metrics_server {
+	struct job_queues *jobs;
+	const struct metrics_sources *sources;
 	struct sockaddr_storage address;
-	struct MHD_Daemon *server;
+	struct MHD_Daemon *http;
 	sd_event_source *io, *timer;
 	char *page;
 	int64_t page_time;
@@ -26,8 +28,7 @@ struct metrics {
 /* A page that is being made. */
 struct draft {
 	struct job job;
-	struct metrics *metrics; /* NULL once that has stopped */
-	struct policy policy;
+	struct metrics_server *metrics; /* NULL once that has stopped */
 	FILE *out;
 	char *text;
 	size_t size;
@@ -50,7 +51,7 @@ static enum MHD_Result respond(struct MHD_Connection *connection, unsigned int s
 
 static int on_timer(sd_event_source *source, uint64_t now, void *data);
 
-static void resume_all(struct metrics *metrics)
+static void resume_all(struct metrics_server *metrics)
 {
 	while (metrics->waiting_count)
 		MHD_resume_connection(metrics->waiting[--metrics->waiting_count]);
@@ -59,7 +60,6 @@ static void resume_all(struct metrics *metrics)
 static void draft_free(struct draft *draft)
 {
 	fclosep(&draft->out);
-	policy_free(&draft->policy);
 	free(draft->text);
 	free(draft);
 }
@@ -70,13 +70,13 @@ static void take_census(void *data)
 {
 	struct draft *draft = data;
 
-	metrics_write_processes(&draft->policy, draft->out);
+	metrics_write_processes(draft->out);
 }
 
 static void publish(void *data)
 {
 	__cleanup(draft_freep) struct draft *draft = data;
-	struct metrics *metrics = draft->metrics;
+	struct metrics_server *metrics = draft->metrics;
 
 	if (!metrics)
 		return;
@@ -89,20 +89,19 @@ static void publish(void *data)
 	on_timer(NULL, 0, metrics);
 }
 
-static bool start_draft(struct metrics *metrics)
+static bool start_draft(struct metrics_server *metrics)
 {
 	__cleanup(draft_freep) struct draft *draft = calloc(1, sizeof(*draft));
-	struct failure ignored;
 
 	if (!draft)
 		return false;
 	draft->job = (struct job){ JOB_CENSUS, 0, take_census, publish, .data = draft };
 	draft->metrics = metrics;
 	draft->out = open_memstream(&draft->text, &draft->size);
-	if (!draft->out || policy_copy(&metrics->daemon->policy, &draft->policy, &ignored))
+	if (!draft->out)
 		return false;
-	metrics_write(metrics->daemon, draft->out);
-	if (job_add(metrics->daemon->jobs, &draft->job))
+	metrics_write(metrics->sources, draft->out);
+	if (job_add(metrics->jobs, &draft->job))
 		return false;
 	metrics->draft = TAKE(draft);
 	return true;
@@ -113,7 +112,7 @@ static enum MHD_Result on_request(void *data, struct MHD_Connection *connection,
 				  const char *method, const char *version, const char *upload,
 				  size_t *upload_size, void **state)
 {
-	struct metrics *metrics = data;
+	struct metrics_server *metrics = data;
 
 	if (strcmp(url, "/metrics") != 0 ||
 	    (strcmp(method, "GET") != 0 && strcmp(method, "HEAD") != 0))
@@ -131,12 +130,12 @@ static enum MHD_Result on_request(void *data, struct MHD_Connection *connection,
 
 static int on_timer(sd_event_source *source, uint64_t now, void *data)
 {
-	struct metrics *metrics = data;
+	struct metrics_server *metrics = data;
 	uint64_t milliseconds = 0;
 	bool timed;
 
-	MHD_run(metrics->server);
-	timed = MHD_get_timeout64(metrics->server, &milliseconds) == MHD_YES;
+	MHD_run(metrics->http);
+	timed = MHD_get_timeout64(metrics->http, &milliseconds) == MHD_YES;
 	sd_event_source_set_time_relative(metrics->timer, milliseconds * 1000);
 	return sd_event_source_set_enabled(metrics->timer, timed ? SD_EVENT_ONESHOT : SD_EVENT_OFF);
 }
@@ -146,7 +145,7 @@ static int on_io(sd_event_source *source, int fd, uint32_t events, void *metrics
 	return on_timer(source, 0, metrics);
 }
 
-static void stop(struct metrics *metrics)
+void metrics_server_stop(struct metrics_server *metrics)
 {
 	if (!metrics)
 		return;
@@ -155,58 +154,58 @@ static void stop(struct metrics *metrics)
 	if (metrics->draft)
 		metrics->draft->metrics = NULL;
 	resume_all(metrics);
-	if (metrics->server)
-		MHD_stop_daemon(metrics->server);
+	if (metrics->http)
+		MHD_stop_daemon(metrics->http);
 	free(metrics->page);
 	free(metrics);
 }
 
-DEFINE_CLEANUP(struct metrics *, stop)
+DEFINE_CLEANUP(struct metrics_server *, metrics_server_stop)
 
-static int start(struct metrics *metrics)
+static int start(struct metrics_server *metrics, sd_event *event)
 {
-	sd_event *event = metrics->daemon->event;
 	int err;
 
-	metrics->server = MHD_start_daemon(
+	metrics->http = MHD_start_daemon(
 		MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME |
 			(metrics->address.ss_family == AF_INET6 ? MHD_USE_DUAL_STACK : 0),
 		0, NULL, NULL, on_request, metrics, MHD_OPTION_SOCK_ADDR, &metrics->address,
 		MHD_OPTION_CONNECTION_LIMIT, MAX_CONNECTIONS, MHD_OPTION_CONNECTION_TIMEOUT,
 		IDLE_SECONDS, MHD_OPTION_END);
-	if (!metrics->server)
-		return -errno ?: -EIO;
+	if (!metrics->http)
+		return errno ? -errno : -EIO;
 	err = sd_event_add_io(
 		event, &metrics->io,
-		MHD_get_daemon_info(metrics->server, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd, EPOLLIN,
+		MHD_get_daemon_info(metrics->http, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd, EPOLLIN,
 		on_io, metrics);
-	return err < 0 ? err :
-			 sd_event_add_time_relative(event, &metrics->timer, CLOCK_MONOTONIC, 0, 1,
-						    on_timer, metrics);
+	if (err < 0)
+		return err;
+	return sd_event_add_time_relative(event, &metrics->timer, CLOCK_MONOTONIC, 0, 1, on_timer,
+					  metrics);
 }
 
-int metrics_listen(struct daemon *daemon, const struct sockaddr_storage *address,
-		   struct failure *failure)
+int metrics_server_move(struct metrics_server **server, const struct sockaddr_storage *address,
+			sd_event *event, struct job_queues *jobs,
+			const struct metrics_sources *sources, struct failure *failure)
 {
-	__cleanup(stopp) struct metrics *metrics = NULL;
-	int err = -ENOMEM;
+	__cleanup(metrics_server_stopp) struct metrics_server *metrics = NULL;
+	int err;
 
-	if (daemon->metrics &&
-	    !strcmp(address_format(address).text, address_format(&daemon->metrics->address).text))
+	if (*server &&
+	    !strcmp(address_format(address).text, address_format(&(*server)->address).text))
 		return 0;
-	stop(TAKE(daemon->metrics));
+	metrics_server_stop(TAKE(*server));
 	if (address->ss_family == AF_UNSPEC)
 		return 0;
 
-	metrics = calloc(1, sizeof(*metrics));
-	if (metrics) {
-		metrics->daemon = daemon;
-		metrics->address = *address;
-		err = start(metrics);
-	}
+	metrics = malloc(sizeof(*metrics));
+	if (!metrics)
+		return fail(failure, -ENOMEM, "%m");
+	*metrics = (struct metrics_server){ jobs, sources, .address = *address };
+	err = start(metrics, event);
 	if (err < 0)
 		return fail(failure, err, "cannot serve metrics at %s: %m; change Metrics=",
 			    address_format(address).text);
-	daemon->metrics = TAKE(metrics);
+	*server = TAKE(metrics);
 	return 0;
 }

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* Reads and writes configuration files, line by line. */
 #include <ctype.h>
 #include <limits.h>
 #include <string.h>

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* Parses booleans, percentages, sizes, time spans and addresses. */
 #include <arpa/inet.h>
 #include <ctype.h>
 #include <netdb.h>

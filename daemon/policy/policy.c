@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* Matches processes against rules, and derives one policy from another. */
 #include <string.h>
 
 #include "policy/policy.h"
@@ -48,8 +49,9 @@ static bool unit_matches(const char *pattern, const char *unit)
 /* What follows @prefix in @text, or NULL. */
 static const char *after(const char *text, const char *prefix)
 {
-	return text && *prefix && !strncmp(text, prefix, strlen(prefix)) ? text + strlen(prefix) :
-									   NULL;
+	if (!text || !*prefix || strncmp(text, prefix, strlen(prefix)) != 0)
+		return NULL;
+	return text + strlen(prefix);
 }
 
 /* A program that has been upgraded runs on from a deleted file. */
@@ -91,6 +93,89 @@ const struct rule *policy_unit_rule(const struct policy *policy, const char *uni
 		    !strcmp(policy->rules[i].pattern, unit))
 			return &policy->rules[i];
 	return NULL;
+}
+
+static bool is_commanded(const struct rule *rule)
+{
+	return !strcmp(rule->origin, ORIGIN_COMMAND);
+}
+
+bool rule_same_target(const struct rule *a, const struct rule *b)
+{
+	return a->selector == b->selector && !strcmp(a->pattern, b->pattern);
+}
+
+void policy_fit_to_host(struct policy *policy, unsigned int rank, unsigned int modes)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < policy->count; i++) {
+		struct rule rule = policy->rules[i];
+
+		/* One file serves a fleet of different CPUs, and all of them have sync mode. */
+		if (!(modes & 1U << rule.setting.mode))
+			rule.setting.mode = MTECTL_CHECK_SYNC;
+		if (rank < rule.share)
+			policy->rules[kept++] = rule;
+	}
+	policy->count = kept;
+}
+
+void policy_escalate(struct policy *policy, const struct rule *rule)
+{
+	for (size_t i = 0; i < policy->count; i++)
+		if (rule_same_target(&policy->rules[i], rule) &&
+		    is_commanded(&policy->rules[i]) == is_commanded(rule) &&
+		    setting_equal(policy->rules[i].setting, rule->setting))
+			policy->rules[i].escalated = true;
+}
+
+int policy_inherit(struct policy *policy, const struct policy *previous, struct failure *failure)
+{
+	int err = 0;
+
+	for (size_t i = 0; i < previous->count && !err; i++) {
+		const struct rule *rule = &previous->rules[i];
+
+		if (is_commanded(rule))
+			err = policy_add(policy, rule, failure);
+		else if (rule->escalated)
+			policy_escalate(policy, rule);
+	}
+	return err;
+}
+
+/* Whether @rule is what an earlier command made for the unit of @command. */
+static bool is_replaced_by(const struct rule *rule, const struct rule *command)
+{
+	return is_commanded(rule) && rule_same_target(rule, command);
+}
+
+int policy_with_unit(const struct policy *policy, const struct rule *rule, struct policy *next,
+		     struct failure *failure)
+{
+	const struct rule *present =
+		policy_match(policy, (struct subject){ .unit = rule->pattern });
+	bool removes = rule->setting.mode == MTECTL_CHECK_OFF;
+	struct rule added = *rule;
+	int err = 0;
+
+	if (!strcmp(rule->pattern, "mtectld.service") || !strcmp(rule->pattern, "init.scope"))
+		return fail(failure, -EINVAL, "%s cannot be protected; choose another unit",
+			    rule->pattern);
+	if (removes && present && present->setting.mode && !is_replaced_by(present, rule))
+		return fail(failure, -EBUSY,
+			    "%s is protected by the rule for %s from %s; change that instead",
+			    rule->pattern, present->pattern, present->origin);
+
+	*next = (struct policy){ .retention = policy->retention, .metrics = policy->metrics };
+	for (size_t i = 0; i < policy->count && !err; i++)
+		if (!is_replaced_by(&policy->rules[i], rule))
+			err = policy_add(next, &policy->rules[i], failure);
+	if (err || removes)
+		return err;
+	strlcpy(added.origin, ORIGIN_COMMAND, sizeof(added.origin));
+	return policy_add(next, &added, failure);
 }
 
 struct setting rule_setting(const struct rule *rule)

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* What should be protected, and how. Nothing here does anything about it. */
+/* Rules for what is protected and how, and the decisions that follow from them. No I/O. */
 #ifndef POLICY_POLICY_H
 #define POLICY_POLICY_H
 
+#include <stdint.h>
 #include <sys/socket.h>
 #include <systemd/sd-id128.h>
 
@@ -63,6 +64,17 @@ const struct rule *policy_match(const struct policy *policy, struct subject subj
 /* The last rule for exactly this unit, or NULL. */
 const struct rule *policy_unit_rule(const struct policy *policy, const char *unit);
 
+/* Drops the rules that have not reached a host of @rank, and replaces modes that are not in @modes. */
+void policy_fit_to_host(struct policy *policy, unsigned int rank, unsigned int modes);
+/* Carries over from @previous what files do not say: rules made by command, and escalations. */
+int policy_inherit(struct policy *policy, const struct policy *previous, struct failure *failure);
+/* Makes @next a copy of @policy in which @rule is its unit's rule by command. Mode off means none. */
+int policy_with_unit(const struct policy *policy, const struct rule *rule, struct policy *next,
+		     struct failure *failure);
+/* Moves the rules that have @rule's target and setting to sync mode. */
+void policy_escalate(struct policy *policy, const struct rule *rule);
+
+bool rule_same_target(const struct rule *a, const struct rule *b);
 bool rule_matches(const struct rule *rule, struct subject subject);
 /* Its mode is off if @rule is NULL or exempts. */
 struct setting rule_setting(const struct rule *rule);

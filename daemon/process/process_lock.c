@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* The locks that are held are in one list, which is short: each belongs to a running job. */
 #include <pthread.h>
 #include <stdbool.h>
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* Asks systemd about units. */
 #include <string.h>
 
 #include "process/systemd.h"

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* Identifies a client by its socket's credentials. */
 #include <string.h>
 #include <systemd/sd-login.h>
 

@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <systemd/sd-varlink.h>
 
-#include "export/journal.h"
+#include "enforce/change_log.h"
 
 /* Someone who cannot be identified gets a uid that sees nothing. */
 uid_t caller_uid(sd_varlink *link);

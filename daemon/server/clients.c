@@ -17,7 +17,7 @@
 #include "base/cleanup.h"
 #include "server/clients.h"
 
-/* Faults are in between. */
+/* Root's clients are served first, then faults, then other users' clients. */
 #define PRIORITY_ROOT (SD_EVENT_PRIORITY_NORMAL - 1)
 #define PRIORITY_USERS (SD_EVENT_PRIORITY_NORMAL + 1)
 
@@ -34,6 +34,7 @@ struct client {
 	sd_event_source *source;
 	int socket, pipe;
 	size_t request_size; /* so far */
+	bool is_waiting;
 };
 
 struct clients {
@@ -85,7 +86,7 @@ static int on_bytes(sd_event_source *source, int fd, uint32_t events, void *data
 	char bytes[PIPE_BUF];
 	ssize_t size = recv(fd, bytes, sizeof(bytes), MSG_DONTWAIT);
 
-	/* A user can only ask, and nobody would read the answers. */
+	/* Root's change is made even if it hangs up. Other users only ask, so their requests are dropped. */
 	if ((client->uid && events & EPOLLHUP) || (size > 0 && !pass_on(client, bytes, size)))
 		sd_varlink_close(client->link);
 	else if (!size || (size < 0 && errno != EAGAIN))
@@ -181,21 +182,44 @@ int clients_listen(sd_event *event, sd_varlink_server *server, struct clients **
 	if (!made)
 		return -ENOMEM;
 	made->server = sd_varlink_server_ref(server);
-	err = open_socket(&made->socket) ?:
-		      sd_event_add_io(event, &made->source, made->socket, EPOLLIN, on_connection,
-				      made);
+	err = open_socket(&made->socket);
+	if (err)
+		return err;
+	err = sd_event_add_io(event, &made->source, made->socket, EPOLLIN, on_connection, made);
 	if (err < 0)
 		return err;
 	*clients = TAKE(made);
 	return 0;
 }
 
-void clients_forget(struct clients *clients, sd_varlink *link)
+static struct client *find_client(const struct clients *clients, const sd_varlink *link)
 {
 	struct client *client = LIST_FIRST(&clients->list);
 
 	while (client->link != link)
 		client = LIST_NEXT(client, entry);
+	return client;
+}
+
+void clients_add_waiter(struct clients *clients, sd_varlink *link)
+{
+	find_client(clients, link)->is_waiting = true;
+}
+
+void clients_wake(struct clients *clients)
+{
+	for (struct client *client = LIST_FIRST(&clients->list); client;
+	     client = LIST_NEXT(client, entry)) {
+		if (client->is_waiting)
+			sd_varlink_reply(client->link, NULL);
+		client->is_waiting = false;
+	}
+}
+
+void clients_forget(struct clients *clients, sd_varlink *link)
+{
+	struct client *client = find_client(clients, link);
+
 	LIST_REMOVE(client, entry);
 	stop_reading(client);
 	free(client);

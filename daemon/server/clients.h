@@ -16,6 +16,9 @@ struct clients;
 int clients_listen(sd_event *event, sd_varlink_server *server, struct clients **clients);
 /* To be called when @link disconnects. */
 void clients_forget(struct clients *clients, sd_varlink *link);
+/* Leaves the call on @link open until clients_wake(). A client then fetches the news itself. */
+void clients_add_waiter(struct clients *clients, sd_varlink *link);
+void clients_wake(struct clients *clients);
 void clients_close(struct clients *clients);
 
 #endif

@@ -1,3 +1,3 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 server_sources = files(
-  'caller.c', 'clients.c', 'process_list.c', 'service.c', 'waiters.c')
+  'caller.c', 'clients.c', 'service.c')

@@ -1,14 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The varlink methods: who may call them, and what they take and give. */
+#include <string.h>
+
 #include "api/interface.h"
 #include "base/cleanup.h"
 #include "base/text.h"
-#include "enforce/enforce.h"
-#include "enforce/policy_manager.h"
 #include "enforce/status.h"
-#include "process/process_lock.h"
 #include "server/caller.h"
-#include "server/process_list.h"
+#include "server/clients.h"
 #include "server/service.h"
 #include "store/store_query.h"
 
@@ -16,13 +15,14 @@
 	{ name, type, sd_json_dispatch_##parser, offsetof(structure, member), flags }
 #define ANY_NUMBER _SD_JSON_VARIANT_TYPE_INVALID
 
-struct change {
-	int32_t pid;
-	const char *unit, *mode, *why;
-	struct setting setting;
+struct service {
+	struct service_backend backend;
+	struct clients *clients;
 };
 
-int service_reply_failure(sd_varlink *link, int err, const struct failure *failure)
+DEFINE_CLEANUP(struct service *, service_stop)
+
+static int reply_failure(sd_varlink *link, int err, const struct failure *failure)
 {
 	const char *name = INTERFACE ".Failed";
 
@@ -33,43 +33,83 @@ int service_reply_failure(sd_varlink *link, int err, const struct failure *failu
 	return sd_varlink_errorbo(link, name, JSON_PAIR_TEXT("message", failure->text));
 }
 
-static int change_process(struct daemon *daemon, pid_t pid, const struct setting *setting,
-			  const struct change_reason *reason, sd_json_variant **reply,
-			  struct failure *failure)
+static int reply_denied(sd_varlink *link)
 {
-	__cleanup(process_close) struct process process = PROCESS_NONE;
-	__autojson sd_json_variant *status = NULL;
-	__cleanup(process_unlock) struct process_lock lock = {};
-	int err = process_open(pid, &process, failure);
+	return sd_varlink_error(link, SD_VARLINK_ERROR_PERMISSION_DENIED, NULL);
+}
 
+static int get_modes(const struct service *service, unsigned int *modes, struct failure *failure)
+{
+	return service->backend.get_modes(service->backend.data, modes, failure);
+}
+
+/* A call of Enable, Disable or Reload that waits for its change to end. */
+struct pending_change {
+	sd_varlink *link; /* NULL if the caller wants no reply */
+	char why[];
+};
+
+static void reply_change(sd_varlink *link, const struct change_result *result)
+{
+	if (result->err)
+		reply_failure(link, result->err, &result->failure);
+	else if (result->unit)
+		sd_varlink_replybo(link, SD_JSON_BUILD_PAIR_STRING("unit", result->unit),
+				   SD_JSON_BUILD_PAIR_VARIANT("processes", result->status));
+	else if (result->status)
+		sd_varlink_replybo(link, SD_JSON_BUILD_PAIR_VARIANT("status", result->status));
+	else
+		sd_varlink_reply(link, NULL);
+}
+
+static void on_change_done(const struct change_result *result, void *data)
+{
+	__autofree struct pending_change *pending = data;
+
+	if (pending->link)
+		reply_change(pending->link, result);
+	sd_varlink_unref(pending->link);
+}
+
+static int submit_change(const struct service *service, sd_varlink *link,
+			 sd_varlink_method_flags_t flags, struct change_request *request,
+			 const char *why)
+{
+	enum mtectl_check mode = request->rule.setting.mode;
+	struct change_result refusal = {};
+	struct pending_change *pending;
+	unsigned int modes;
+	int err = get_modes(service, &modes, &refusal.failure);
+
+	if (!err && mode != MTECTL_CHECK_OFF && !(modes & 1U << mode))
+		err = fail(&refusal.failure, -EOPNOTSUPP,
+			   "this CPU has no %s mode; use --mode sync", mode_name(mode));
 	if (err)
-		return err;
-	process_lock(&lock, &process);
-	err = enforce_setting(&process, setting, reason, failure);
-	err = err ?: status_describe(daemon->module, &process, false, &status, failure);
-	if (!err && sd_json_variant_set_field(reply, "status", status) < 0)
-		return fail(failure, -ENOMEM, "%m");
-	return err;
+		return reply_failure(link, err, &refusal.failure);
+
+	pending = malloc(sizeof(*pending) + strlen(why) + 1);
+	if (!pending)
+		return -ENOMEM;
+	pending->link = flags & SD_VARLINK_METHOD_ONEWAY ? NULL : sd_varlink_ref(link);
+	memcpy(pending->why, why, strlen(why) + 1);
+	request->reason = caller_reason(link, pending->why);
+	request->done = on_change_done;
+	request->data = pending;
+	refusal.err = policy_manager_submit(service->backend.policy, request, &refusal.failure);
+	if (refusal.err)
+		on_change_done(&refusal, pending);
+	return 0;
 }
 
-static int change_unit(struct daemon *daemon, const char *unit, const struct setting *setting,
-		       const struct change_reason *reason, sd_json_variant **reply,
-		       struct failure *failure)
-{
-	struct rule rule = { .setting = setting ? *setting : (struct setting){} };
-	__autojson sd_json_variant *list = NULL;
-	int err = rule_set_unit(&rule, unit, failure) ?:
-			  policy_manager_set_unit(daemon, &rule, reason, failure);
+/* The parameters of Enable and Disable. */
+struct change {
+	int32_t pid;
+	const char *unit, *mode, *why;
+	struct setting setting;
+};
 
-	if (!err && (status_list(daemon->module, 0, &rule, &list) ||
-		     sd_json_buildo(reply, SD_JSON_BUILD_PAIR_STRING("unit", rule.pattern),
-				    SD_JSON_BUILD_PAIR_VARIANT("processes", list)) < 0))
-		return fail(failure, -ENOMEM, "%m");
-	return err;
-}
-
-static int serve_change(sd_varlink *link, sd_json_variant *parameters, struct daemon *daemon,
-			bool enable)
+static int serve_change(sd_varlink *link, sd_json_variant *parameters,
+			sd_varlink_method_flags_t flags, const struct service *service, bool enable)
 {
 	static const sd_json_dispatch_field table[] = {
 		PARAMETER("pid", ANY_NUMBER, int32, struct change, pid, 0),
@@ -88,10 +128,8 @@ static int serve_change(sd_varlink *link, sd_json_variant *parameters, struct da
 		{},
 	};
 	struct change change = { .setting = SETTING_DEFAULT };
-	const struct setting *setting = enable ? &change.setting : NULL;
-	__autojson sd_json_variant *reply = NULL;
+	struct change_request request = { .disables = !enable };
 	struct failure failure;
-	struct change_reason reason;
 	int err = sd_varlink_dispatch(link, parameters, table, &change);
 
 	if (err)
@@ -101,45 +139,126 @@ static int serve_change(sd_varlink *link, sd_json_variant *parameters, struct da
 	if (change.mode && mode_parse(change.mode, &change.setting.mode))
 		return sd_varlink_error_invalid_parameter_name(link, "mode");
 	if (caller_uid(link) != 0)
-		return sd_varlink_error(link, SD_VARLINK_ERROR_PERMISSION_DENIED, NULL);
+		return reply_denied(link);
 
-	reason = caller_reason(link, change.why ?: enable ? "asked to enable" : "asked to disable");
-	err = daemon_ready(daemon, &failure);
-	if (!err && !(daemon->modes & 1U << change.setting.mode))
-		err = fail(&failure, -EOPNOTSUPP, "this CPU has no %s mode; use --mode sync",
-			   mode_name(change.setting.mode));
-	if (!err)
-		err = change.unit ?
-			      change_unit(daemon, change.unit, setting, &reason, &reply, &failure) :
-			      change_process(daemon, change.pid, setting, &reason, &reply,
-					     &failure);
-	return err ? service_reply_failure(link, err, &failure) : sd_varlink_reply(link, reply);
+	request.kind = change.unit ? CHANGE_UNIT : CHANGE_PROCESS;
+	request.pid = change.pid;
+	if (enable)
+		request.rule.setting = change.setting;
+	err = change.unit ? rule_set_unit(&request.rule, change.unit, &failure) : 0;
+	if (err)
+		return reply_failure(link, err, &failure);
+	if (!change.why)
+		change.why = enable ? "asked to enable" : "asked to disable";
+	return submit_change(service, link, flags, &request, change.why);
 }
 
 static int method_enable(sd_varlink *link, sd_json_variant *parameters,
-			 sd_varlink_method_flags_t flags, void *daemon)
+			 sd_varlink_method_flags_t flags, void *service)
 {
-	return serve_change(link, parameters, daemon, true);
+	return serve_change(link, parameters, flags, service, true);
 }
 
 static int method_disable(sd_varlink *link, sd_json_variant *parameters,
-			  sd_varlink_method_flags_t flags, void *daemon)
+			  sd_varlink_method_flags_t flags, void *service)
 {
-	return serve_change(link, parameters, daemon, false);
+	return serve_change(link, parameters, flags, service, false);
 }
 
 static int method_reload(sd_varlink *link, sd_json_variant *parameters,
-			 sd_varlink_method_flags_t flags, void *daemon)
+			 sd_varlink_method_flags_t flags, void *service)
 {
-	struct change_reason reason =
-		caller_reason(link, json_string(parameters, "why") ?: "asked to reload");
-	struct failure failure;
-	int err;
-
 	if (caller_uid(link) != 0)
-		return sd_varlink_error(link, SD_VARLINK_ERROR_PERMISSION_DENIED, NULL);
-	err = daemon_ready(daemon, &failure) ?: policy_manager_reload(daemon, &reason, &failure);
-	return err ? service_reply_failure(link, err, &failure) : sd_varlink_reply(link, NULL);
+		return reply_denied(link);
+	return submit_change(service, link, flags,
+			     &(struct change_request){ .kind = CHANGE_RELOAD },
+			     json_string(parameters, "why") ?: "asked to reload");
+}
+
+/* A call of ListProcesses. Reading processes can take long, so it is a job. */
+struct pending_list {
+	struct job job;
+	sd_varlink *link;
+	uid_t viewer;
+	pid_t pid; /* 0 for all that the viewer may see */
+	int err;
+	bool is_denied;
+	struct failure failure;
+	sd_json_variant *list;
+};
+
+static int list_one_process(struct pending_list *pending)
+{
+	__cleanup(process_close) struct process process = PROCESS_NONE;
+	__autojson sd_json_variant *status = NULL;
+	int err = process_open(pending->pid, &process, &pending->failure);
+
+	if (err)
+		return err;
+	pending->is_denied = pending->viewer && pending->viewer != process_owner(&process);
+	if (pending->is_denied)
+		return 0;
+	err = status_describe(&process, true, &status, &pending->failure);
+	if (err)
+		return err;
+	if (sd_json_variant_new_array(&pending->list, &status, 1) < 0)
+		return fail(&pending->failure, -ENOMEM, "%m");
+	return 0;
+}
+
+static void make_list(void *data)
+{
+	struct pending_list *pending = data;
+
+	if (pending->pid)
+		pending->err = list_one_process(pending);
+	else
+		pending->err =
+			status_list(pending->viewer, NULL, &pending->list, &pending->failure);
+}
+
+static void on_list_done(void *data)
+{
+	__autofree struct pending_list *pending = data;
+
+	if (pending->is_denied)
+		reply_denied(pending->link);
+	else if (pending->err)
+		reply_failure(pending->link, pending->err, &pending->failure);
+	else
+		sd_varlink_replybo(pending->link,
+				   SD_JSON_BUILD_PAIR_VARIANT("processes", pending->list));
+	sd_json_variant_unref(pending->list);
+	sd_varlink_unref(pending->link);
+}
+
+static int submit_list(struct job_queues *jobs, sd_varlink *link, pid_t pid)
+{
+	uid_t viewer = caller_uid(link);
+	struct pending_list *pending;
+	struct failure failure;
+
+	/* A job outlives a client that hangs up, so the limits on connections do not bound them. */
+	if (viewer && (job_count(jobs, JOB_LIST, viewer) >= MAX_CLIENTS_OF_USER ||
+		       job_count_all(jobs, JOB_LIST) >= MAX_CLIENTS_OF_ALL_USERS))
+		return reply_failure(
+			link, fail(&failure, -EBUSY, "too many lists are being made; try again"),
+			&failure);
+	pending = malloc(sizeof(*pending));
+	if (!pending)
+		return -ENOMEM;
+	/* Root has a queue for each process, so that one which hangs keeps no other from view. */
+	*pending = (struct pending_list){
+		.job = { viewer ? JOB_LIST : JOB_LIST_FOR_ROOT, viewer ? viewer : (uint32_t)pid,
+			 make_list, on_list_done, .data = pending },
+		.link = sd_varlink_ref(link),
+		.viewer = viewer,
+		.pid = pid,
+	};
+	pending->err = fail(&pending->failure, -EAGAIN, "mtectld cannot start a thread; try again");
+	if (job_add(jobs, &pending->job))
+		on_list_done(pending);
+	return 0;
 }
 
 static int method_list_processes(sd_varlink *link, sd_json_variant *parameters,
@@ -148,33 +267,35 @@ static int method_list_processes(sd_varlink *link, sd_json_variant *parameters,
 	static const sd_json_dispatch_field table[] = {
 		{ "pid", ANY_NUMBER, sd_json_dispatch_int32, 0, 0 }, {}
 	};
-	struct daemon *daemon = data;
+	const struct service *service = data;
 	struct failure failure;
+	unsigned int modes;
 	int32_t pid = 0;
 	int err = sd_varlink_dispatch(link, parameters, table, &pid);
 
 	if (err || flags & SD_VARLINK_METHOD_ONEWAY)
 		return err;
-	err = daemon_ready(daemon, &failure);
+	err = get_modes(service, &modes, &failure);
 	if (err)
-		return service_reply_failure(link, err, &failure);
-	return process_list_request(daemon->jobs, link, caller_uid(link), pid);
+		return reply_failure(link, err, &failure);
+	return submit_list(service->backend.jobs, link, pid);
 }
 
-static int describe_backlog(struct daemon *daemon, uid_t viewer, int64_t pid,
+static int describe_backlog(const struct service *service, uid_t viewer, int64_t pid,
 			    sd_json_variant **fields)
 {
-	struct backlog backlog = daemon->pipeline ?
-					 fault_pipeline_settle(daemon->pipeline, viewer, pid) :
-					 (struct backlog){};
+	struct fault_pipeline *pipeline = *service->backend.pipeline;
+	struct backlog backlog = {};
 
+	if (pipeline)
+		backlog = fault_pipeline_settle(pipeline, viewer, pid);
 	return sd_json_buildo(fields, SD_JSON_BUILD_PAIR_UNSIGNED("pending", backlog.pending),
 			      SD_JSON_BUILD_PAIR_UNSIGNED("foreign", backlog.foreign),
 			      SD_JSON_BUILD_PAIR_UNSIGNED("dropped", backlog.dropped));
 }
 
 /* Serves ListFaults, ListBugs and DescribeBug. */
-static int query_store(sd_varlink *link, sd_json_variant *parameters, struct daemon *daemon,
+static int query_store(sd_varlink *link, sd_json_variant *parameters, const struct service *service,
 		       const char *method)
 {
 	struct query query = { .viewer = caller_uid(link) };
@@ -185,56 +306,57 @@ static int query_store(sd_varlink *link, sd_json_variant *parameters, struct dae
 
 	if (err)
 		return err;
-	if (describe_backlog(daemon, query.viewer, query.pid, &backlog) < 0)
+	if (describe_backlog(service, query.viewer, query.pid, &backlog) < 0)
 		return -ENOMEM;
-	err = recorder_store(&daemon->recorder, &store, &failure);
+	err = recorder_store(service->backend.recorder, &store, &failure);
 	if (!err)
-		err = recorder_check(&daemon->recorder,
+		err = recorder_check(service->backend.recorder,
 				     store_answer(store, method, &query, &reply, &failure),
 				     &failure);
 	if (err)
-		return service_reply_failure(link, err, &failure);
-	return sd_json_variant_merge_object(&reply, backlog) < 0 ? -ENOMEM :
-								   sd_varlink_reply(link, reply);
+		return reply_failure(link, err, &failure);
+	if (sd_json_variant_merge_object(&reply, backlog) < 0)
+		return -ENOMEM;
+	return sd_varlink_reply(link, reply);
 }
 
 static int method_list_faults(sd_varlink *link, sd_json_variant *parameters,
-			      sd_varlink_method_flags_t flags, void *daemon)
+			      sd_varlink_method_flags_t flags, void *service)
 {
-	return query_store(link, parameters, daemon, "ListFaults");
+	return query_store(link, parameters, service, "ListFaults");
 }
 
 static int method_list_bugs(sd_varlink *link, sd_json_variant *parameters,
-			    sd_varlink_method_flags_t flags, void *daemon)
+			    sd_varlink_method_flags_t flags, void *service)
 {
-	return query_store(link, parameters, daemon, "ListBugs");
+	return query_store(link, parameters, service, "ListBugs");
 }
 
 static int method_describe_bug(sd_varlink *link, sd_json_variant *parameters,
-			       sd_varlink_method_flags_t flags, void *daemon)
+			       sd_varlink_method_flags_t flags, void *service)
 {
-	return query_store(link, parameters, daemon, "DescribeBug");
+	return query_store(link, parameters, service, "DescribeBug");
 }
 
 static int method_wait(sd_varlink *link, sd_json_variant *parameters,
 		       sd_varlink_method_flags_t flags, void *data)
 {
-	struct daemon *daemon = data;
-	struct store *store = daemon->recorder.store;
+	const struct service *service = data;
+	struct store *store = service->backend.recorder->store;
 
 	if (flags & SD_VARLINK_METHOD_ONEWAY)
 		return 0;
 	if (store && store_last_id(store) != json_integer(parameters, "last"))
 		return sd_varlink_reply(link, NULL);
-	return waiters_add(&daemon->waiters, link);
+	clients_add_waiter(service->clients, link);
+	return 0;
 }
 
 static void on_disconnect(sd_varlink_server *server, sd_varlink *link, void *data)
 {
-	struct daemon *daemon = data;
+	const struct service *service = data;
 
-	clients_forget(daemon->clients, link);
-	waiters_remove(&daemon->waiters, link);
+	clients_forget(service->clients, link);
 }
 
 static int method_describe(sd_varlink *link, sd_json_variant *parameters,
@@ -242,16 +364,17 @@ static int method_describe(sd_varlink *link, sd_json_variant *parameters,
 {
 	const char *modes[MTECTL_CHECK_ASYMM + 1] = {}, **next = modes, *forbidden = NULL;
 	__autojson sd_json_variant *reply = NULL;
-	struct daemon *daemon = data;
+	const struct service *service = data;
 	struct failure failure;
-	bool ready = !daemon_ready(daemon, &failure);
+	unsigned int working;
+	bool ready = !get_modes(service, &working, &failure);
 
 	for (unsigned int mode = MTECTL_CHECK_SYNC; ready && mode <= MTECTL_CHECK_ASYMM; mode++)
-		if (daemon->modes & 1U << mode)
+		if (working & 1U << mode)
 			*next++ = mode_name(mode);
 	if (ready && sd_json_variant_by_key(parameters, "device"))
 		forbidden = caller_forbidden_call(link, json_boolean(parameters, "device"));
-	if (describe_backlog(daemon, caller_uid(link), 0, &reply) < 0 ||
+	if (describe_backlog(service, caller_uid(link), 0, &reply) < 0 ||
 	    sd_json_variant_merge_objectbo(&reply, SD_JSON_BUILD_PAIR_STRING("version", VERSION),
 					   JSON_PAIR_TEXT("problem", ready ? NULL : failure.text),
 					   SD_JSON_BUILD_PAIR_STRV("modes", (char **)modes),
@@ -260,29 +383,58 @@ static int method_describe(sd_varlink *link, sd_json_variant *parameters,
 	return sd_varlink_reply(link, reply);
 }
 
-int service_start(struct daemon *daemon)
+static int bind_methods(sd_varlink_server *server)
 {
-	__cleanup(sd_varlink_server_unrefp) sd_varlink_server *started = NULL;
 	int err;
 
-	err = sd_varlink_server_new(&started, SD_VARLINK_SERVER_ACCOUNT_UID |
-						      SD_VARLINK_SERVER_INHERIT_USERDATA);
-	if (err < 0)
-		return err;
-	sd_varlink_server_set_userdata(started, daemon);
-
-	err = sd_varlink_server_set_info(started, "mtectl", "mtectld", VERSION, "man:mtectld(8)");
+	err = sd_varlink_server_set_info(server, "mtectl", "mtectld", VERSION, "man:mtectld(8)");
 	if (err >= 0)
-		err = sd_varlink_server_add_interface(started, &vl_interface_io_mtectl);
+		err = sd_varlink_server_add_interface(server, &vl_interface_io_mtectl);
 	if (err >= 0)
 		err = sd_varlink_server_bind_method_many(
-			started, INTERFACE ".Enable", method_enable, INTERFACE ".Disable",
+			server, INTERFACE ".Enable", method_enable, INTERFACE ".Disable",
 			method_disable, INTERFACE ".ListProcesses", method_list_processes,
 			INTERFACE ".ListFaults", method_list_faults, INTERFACE ".ListBugs",
 			method_list_bugs, INTERFACE ".Describe", method_describe,
 			INTERFACE ".DescribeBug", method_describe_bug, INTERFACE ".Wait",
 			method_wait, INTERFACE ".Reload", method_reload);
 	if (err >= 0)
-		err = sd_varlink_server_bind_disconnect(started, on_disconnect);
-	return err < 0 ? err : clients_listen(daemon->event, started, &daemon->clients);
+		err = sd_varlink_server_bind_disconnect(server, on_disconnect);
+	return err;
+}
+
+int service_start(sd_event *event, const struct service_backend *backend, struct service **service)
+{
+	__cleanup(service_stopp) struct service *started = calloc(1, sizeof(*started));
+	__cleanup(sd_varlink_server_unrefp) sd_varlink_server *server = NULL;
+	int err;
+
+	if (!started)
+		return -ENOMEM;
+	started->backend = *backend;
+	err = sd_varlink_server_new(&server, SD_VARLINK_SERVER_ACCOUNT_UID |
+						     SD_VARLINK_SERVER_INHERIT_USERDATA);
+	if (err < 0)
+		return err;
+	sd_varlink_server_set_userdata(server, started);
+	err = bind_methods(server);
+	if (err < 0)
+		return err;
+	err = clients_listen(event, server, &started->clients);
+	if (err)
+		return err;
+	*service = TAKE(started);
+	return 0;
+}
+
+void service_stop(struct service *service)
+{
+	if (service)
+		clients_close(service->clients);
+	free(service);
+}
+
+void service_wake_waiters(struct service *service)
+{
+	clients_wake(service->clients);
 }
