@@ -55,12 +55,13 @@ kernel_config() {
 }
 
 # unpack_debian DIRECTORY PACKAGE-LIST [OPTION...]: every file ends up owned by
-# the caller, so that an ordinary user can remove the cache. $suite may name sid.
+# the caller, so that an ordinary user can remove the cache. $suite may name
+# another release, and $mirror its only source.
 unpack_debian() {
 	local dir=$1 packages
 	packages=$(grep '^[a-z]' "$2" | paste -sd,)
 	shift 2
 	mkdir -p "$dir"
-	mmdebstrap --include="$packages" --aptopt='Acquire::Retries "3"' "$@" "${suite:-trixie}" - |
+	mmdebstrap --include="$packages" --aptopt='Acquire::Retries "3"' "$@" "${suite:-trixie}" - ${mirror:+"$mirror"} |
 		tar -x -C "$dir" --no-same-owner --anchored --exclude='./dev/*'
 }
