@@ -1,12 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # shellcheck shell=bash
 # For the benchmarks. Under --icount a nanosecond is an instruction.
-set -euo pipefail
+set -u
 # shellcheck source=selftests/scenarios/lib.sh
 . "$(dirname "${BASH_SOURCE[0]}")/../scenarios/lib.sh"
 PATH=$PROGRAMS:$PATH
-cd "$(mktemp -d)"
-trap clean_up EXIT
+begin_test
 
 UNIT=nanoseconds
 [[ -z ${EMULATED:-} ]] || UNIT="guest instructions"

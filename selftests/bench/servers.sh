@@ -34,7 +34,7 @@ measure() {
 # trial NAME PEER SCALE: a peer that gives no figures gets a word in their place.
 trial() {
 	local key="$*" used peak tags
-	(measure "$@") >"answers.$2" 3>figures 2>errors &
+	(failure_file=/dev/null && measure "$@") >"answers.$2" 3>figures 2>errors &
 	wait $! || true
 	if ! read -r used peak tags <figures; then
 		[[ $2 == *-tagged ]] || { cat errors && mtectl faults --no-legend; } >&2

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # shellcheck shell=bash
-# For the scenarios. Each test runs under "set -e" in an empty directory of its own.
+# For the scenarios and benchmarks. Each test runs in an empty directory of its own,
+# and any command that fails outside a condition fails it, in $(...) and <(...) too.
 
 export JEMALLOC=/usr/lib/aarch64-linux-gnu/libjemalloc.so.2
 export PROGRAMS=/usr/libexec/mtectl/selftests
@@ -8,24 +9,58 @@ export STORE=/var/lib/mtectl/faults.db
 export KILLED_BY_SIGSEGV=139
 deferred=()
 
+# A failure that cannot end the test's own shell creates this file instead.
+failure_file=/dev/null
+
+begin_test() {
+	set -eEo pipefail
+	failure_directory=$(mktemp -d)
+	failure_file=$failure_directory/test
+	trap 'on_error "${BASH_SOURCE[0]##*/}:$LINENO: failed: $BASH_COMMAND"' ERR
+	trap end_test EXIT
+	cd "$(mktemp -d)" || exit
+}
+
+# True in $(...), where bash turns "set -e" off, and in <(...), which writes to a
+# pipe of its own. Bash drops the status of both. A background job's goes to "wait".
+is_status_lost() {
+	local output=/proc/$BASHPID/fd/1
+	[[ $- != *e* ]] || [[ $(readlink "$output") == pipe:* && ! $output -ef /proc/$$/fd/1 ]]
+}
+
+on_error() {
+	local status=$?
+	echo "$1" >&2
+	! is_status_lost || : >"$failure_file"
+	exit "$status"
+}
+
 fail() {
 	echo "$*" >&2
+	[[ -z ${is_ending:-} ]] || : >"$failure_file"
 	return 1
 }
 
 # defer COMMAND: runs when the test ends, whatever its outcome. Last in, first out.
+# Its status is ignored, but a wait_for or expect_* in it can still fail the test.
 defer() {
 	deferred=("$*" "${deferred[@]}")
 }
 
-clean_up() {
-	local command
+end_test() {
+	local status=$? command is_ending=1
 	set +eE
 	trap - ERR
+	[[ ! -e $failure_file ]] || status=1
+	# What the killed jobs leave running may fail, and goes on using the first file.
+	failure_file=$failure_directory/deferred
 	jobs -p | xargs -r kill -KILL 2>/dev/null
 	for command in "${deferred[@]}"; do
 		eval "$command"
 	done
+	[[ ! -e $failure_file ]] || status=1
+	rm -rf "$failure_directory"
+	exit "$status"
 }
 
 expect_equal() {
@@ -56,11 +91,19 @@ expect_error() {
 	expect_match "$(<error.err)" "^mtectl: .*$2"
 }
 
-# wait_for COMMAND...: until it succeeds, for at most a minute.
+# holds COMMAND...: whether it succeeds, without a failed query or check on the way.
+holds() {
+	local failure_file=${failure_directory:-/nonexistent}/poll.$BASHPID status=0
+	"$@" || status=1
+	[[ ! -e $failure_file ]] || { rm "$failure_file" && status=1; }
+	return "$status"
+}
+
+# wait_for COMMAND...: until it holds, for at most $WAIT_SECONDS, or a minute.
 wait_for() {
-	local deadline=$((SECONDS + 60))
-	until "$@"; do
-		((SECONDS < deadline)) || fail "still false after a minute: $*"
+	local limit=${WAIT_SECONDS:-60} began=$SECONDS
+	until holds "$@"; do
+		((SECONDS - began < limit)) || fail "still false after $limit s: $*" || return
 		sleep 0.05
 	done
 }
@@ -128,26 +171,34 @@ daemon_pid() {
 	systemctl show -P MainPID mtectld
 }
 
+# query ARGUMENT...: mtectl, for its output. Bash has no ERR trap in a condition such
+# as [[ -z $(...) ]] || fail, where no output must not be taken for an answer either.
+query() {
+	mtectl "$@" && return
+	[[ $- == *e* ]] || : >"$failure_file"
+	return 1
+}
+
 status_of() {
-	mtectl status --json --pid "$1"
+	query status --json --pid "$1"
 }
 
 faults_of() {
-	mtectl faults --json --pid "$1"
+	query faults --json --pid "$1"
 }
 
 # Numbers tell one test's faults from the last one's. Times could fall in the same second.
 last_fault() {
-	mtectl faults --json | jq -s 'map(.id) | max // 0'
+	query faults --json | jq -s 'map(.id) | max // 0'
 }
 
 faults_after() {
-	mtectl faults --json | jq -c "select(.id > $1)"
+	query faults --json | jq -c "select(.id > $1)"
 }
 
 # count_of PID: how many faults its bugs have in all.
 count_of() {
-	mtectl bugs --json --pid "$1" | jq -s 'map(.count) | add // 0'
+	query bugs --json --pid "$1" | jq -s 'map(.count) | add // 0'
 }
 
 # configure: reads a drop-in, which is in force until the test ends.

@@ -7,7 +7,7 @@ capped() {
 }
 
 test_import_lines() {
-	expect_error 1 "longer than 2 MiB" capped mtectl import --db db <(tr '\0' '[' </dev/zero)
+	expect_error 1 "longer than 2 MiB" capped mtectl import --db db <(tr '\0' '[' </dev/zero || true)
 	expect_error 1 "not a JSON object" capped mtectl import --db db <(head -c 2000000 /dev/zero | tr '\0' '[')
 	[[ ! -e db ]]
 }

@@ -51,7 +51,7 @@ is_gone() {
 # await COMMAND...: like wait_for, but gives up once the server has died.
 await() {
 	until "$@" >/dev/null 2>&1; do
-		! is_gone || fail "the server has stopped: $(tail server.log)"
+		! is_gone || fail "the server has stopped: $(tail server.log)" || return
 		sleep 0.1
 	done
 }
