@@ -46,42 +46,90 @@ struct timestamp_text timestamp_format_local(int64_t usec)
 	return result;
 }
 
+#define MONTH_SECONDS 2629800
+#define YEAR_SECONDS (12LL * MONTH_SECONDS)
+
+/* 0 if it is no unit. Letter case matters only in "M", for months, and "m", for minutes. */
+static int64_t unit_seconds(const char *name, size_t length)
+{
+	static const struct {
+		const char *names[5];
+		int64_t seconds;
+	} units[] = {
+		{ { "s", "sec", "secs", "second", "seconds" }, 1 },
+		{ { "m", "min", "mins", "minute", "minutes" }, 60 },
+		{ { "h", "hr", "hrs", "hour", "hours" }, 3600 },
+		{ { "d", "day", "days" }, 86400 },
+		{ { "w", "week", "weeks" }, 604800 },
+		{ { "month", "months" }, MONTH_SECONDS },
+		{ { "y", "year", "years" }, YEAR_SECONDS },
+	};
+
+	if (length == 1 && *name == 'M')
+		return MONTH_SECONDS;
+	for (size_t i = 0; i < ARRAY_SIZE(units); i++)
+		for (size_t j = 0; j < ARRAY_SIZE(units[i].names) && units[i].names[j]; j++)
+			if (strlen(units[i].names[j]) == length &&
+			    !strncasecmp(name, units[i].names[j], length))
+				return units[i].seconds;
+	return 0;
+}
+
+/* Unlike systemd, this refuses a number without a unit: "90" more likely means days than seconds. */
+int timespan_parse(const char *text, int64_t *usec)
+{
+	int64_t seconds = 0;
+
+	do {
+		int64_t whole = 0, millionths = 0, unit;
+		size_t length = 0;
+
+		if (!isdigit((unsigned char)*text))
+			return -EINVAL;
+		for (; isdigit((unsigned char)*text) && whole < MAX_SECONDS; text++)
+			whole = whole * 10 + *text - '0';
+		if (*text == '.')
+			for (int64_t scale = 100000; isdigit((unsigned char)*++text); scale /= 10)
+				millionths += (*text - '0') * scale;
+		text += strspn(text, " \t");
+		while (isalpha((unsigned char)text[length]))
+			length++;
+		unit = unit_seconds(text, length);
+		if (!unit || whole >= (MAX_SECONDS - seconds) / unit)
+			return -EINVAL;
+		seconds += whole * unit + millionths * unit / 1000000;
+		text += length + strspn(text + length, " \t");
+	} while (*text);
+	*usec = seconds * USEC_PER_SEC;
+	return 0;
+}
+
 /* "-90min", "2h ago" or "@1700000000". */
 static int parse_number(const char *text, int64_t now, int64_t *usec)
 {
-	static const struct {
-		const char *name;
-		long long seconds;
-	} units[] = { { "seconds", 1 },
-		      { "minutes", 60 },
-		      { "hours", 3600 },
-		      { "days", 86400 },
-		      { "weeks", 604800 } };
-	const char *digits = text + (*text == '-' || *text == '@');
-	long long number;
-	size_t length;
-	char *rest;
+	const char *last_word = strrchr(text, ' ');
+	char span[64], *rest;
+	int64_t number;
 
-	if (!isdigit((unsigned char)*digits))
-		return -EINVAL;
-	number = strtoll(digits, &rest, 10);
-	if (*text == '@' && !*rest && number < MAX_SECONDS) {
+	if (*text == '@' && isdigit((unsigned char)text[1])) {
+		number = strtoll(text + 1, &rest, 10);
+		if (*rest || number >= MAX_SECONDS)
+			return -EINVAL;
 		*usec = number * USEC_PER_SEC;
 		return 0;
 	}
-
-	rest += strspn(rest, " ");
-	length = strcspn(rest, " ");
-	if (!length || strcasecmp(rest + length, *text == '-' ? "" : " ago") != 0)
+	if (strlen(text) >= sizeof(span))
 		return -EINVAL;
-	for (size_t i = 0; i < ARRAY_SIZE(units); i++) {
-		if (!strncasecmp(rest, units[i].name, length) &&
-		    number < MAX_SECONDS / units[i].seconds) {
-			*usec = now - number * units[i].seconds * USEC_PER_SEC;
-			return 0;
-		}
-	}
-	return -EINVAL;
+	if (*text == '-')
+		strlcpy(span, text + 1, sizeof(span));
+	else if (last_word && !strcasecmp(last_word, " ago"))
+		strlcpy(span, text, last_word - text + 1);
+	else
+		return -EINVAL;
+	if (timespan_parse(span, &number))
+		return -EINVAL;
+	*usec = now - number;
+	return 0;
 }
 
 /* Local time, unless it ends in a zone. */

@@ -16,6 +16,8 @@ int64_t clock_usec(clockid_t clock);
 int64_t timestamp_from_boot(uint64_t nanoseconds);
 struct timestamp_text timestamp_format(int64_t usec);
 struct timestamp_text timestamp_format_local(int64_t usec);
+/* Such as "90d", "1h 30min" or "1.5 years", in the units of systemd.time(7). Whole seconds. */
+int timespan_parse(const char *text, int64_t *usec);
 /* Takes only a date, and nothing that depends on the present. */
 int timestamp_parse_exact(const char *text, int64_t *usec);
 int timestamp_parse(const char *text, int64_t now, int64_t *usec);

@@ -104,50 +104,74 @@ static int set_selector(struct parser *parser, enum selector selector, const cha
 	return 0;
 }
 
-static int set_value(struct parser *parser, const char *key, const char *value)
+/* @wanted is what a parser of config_values.h gave. */
+static int check_value(struct parser *parser, const char *key, const char *value,
+		       const char *wanted)
 {
-	bool in_rule = parser->section == SECTION_RULE;
-	struct policy *policy = parser->policy;
+	if (wanted)
+		return fail(&parser->cause, -EINVAL, "'%s' will not do for %s=; give %s", value,
+			    key, wanted);
+	return 0;
+}
+
+static int set_in_rule(struct parser *parser, const char *key, const char *value)
+{
 	struct rule *rule = &parser->rule;
 	const char *wanted = NULL;
 
-	if (!parser->section)
-		return fail(&parser->cause, -EINVAL,
-			    "%s= is in no section; put [Rule] or [Daemon] above it", key);
-	for (enum selector selector = SELECT_UNIT; in_rule && selector <= SELECT_CGROUP; selector++)
+	for (enum selector selector = SELECT_UNIT; selector <= SELECT_CGROUP; selector++)
 		if (!strcasecmp(key, selector_name(selector)))
 			return set_selector(parser, selector, value);
 
-	if (in_rule && !strcasecmp(key, "Mode"))
+	if (!strcasecmp(key, "Mode"))
 		wanted =
 			mode_parse(value, &rule->setting.mode) ? "sync, async, asymm or off" : NULL;
-	else if (in_rule && !strcasecmp(key, "Audit"))
+	else if (!strcasecmp(key, "Audit"))
 		wanted = value_boolean(value, &rule->setting.audit);
-	else if (in_rule && !strcasecmp(key, "Stacks"))
+	else if (!strcasecmp(key, "Stacks"))
 		wanted = value_boolean(value, &rule->setting.stacks);
-	else if (in_rule && !strcasecmp(key, "Force"))
+	else if (!strcasecmp(key, "Force"))
 		wanted = value_boolean(value, &rule->setting.force);
-	else if (in_rule && !strcasecmp(key, "Percent"))
+	else if (!strcasecmp(key, "Percent"))
 		wanted = value_percent(value, &rule->share);
-	else if (in_rule && parser->saved && !strcmp(key, "Escalated"))
+	else if (parser->saved && !strcmp(key, "Escalated"))
 		wanted = value_boolean(value, &rule->escalated);
-	else if (in_rule && parser->saved && !strcmp(key, "Origin"))
+	else if (parser->saved && !strcmp(key, "Origin"))
 		strlcpy(rule->origin, value, sizeof(rule->origin));
-	else if (!in_rule && !strcasecmp(key, "Metrics"))
+	else
+		return fail(&parser->cause, -EINVAL,
+			    "%s= is unknown; [Rule] takes Unit, Executable, CGroup, Mode, Audit, "
+			    "Stacks, Force and Percent",
+			    key);
+	return check_value(parser, key, value, wanted);
+}
+
+static int set_in_daemon(struct parser *parser, const char *key, const char *value)
+{
+	struct policy *policy = parser->policy;
+	const char *wanted;
+
+	if (!strcasecmp(key, "Metrics"))
 		wanted = value_address(value, &policy->metrics);
-	else if (!in_rule && !strcasecmp(key, "StoreMaxSize"))
+	else if (!strcasecmp(key, "StoreMaxSize"))
 		wanted = value_size(value, &policy->retention.max_size);
-	else if (!in_rule && !strcasecmp(key, "StoreMaxAge"))
+	else if (!strcasecmp(key, "StoreMaxAge"))
 		wanted = value_age(value, &policy->retention.max_age);
 	else
-		return fail(
-			&parser->cause, -EINVAL, "%s= is unknown; %s", key,
-			in_rule ?
-				"[Rule] takes Unit, Executable, CGroup, Mode, Audit, Stacks, Force and Percent" :
-				"[Daemon] takes Metrics, StoreMaxSize and StoreMaxAge");
-	return wanted ? fail(&parser->cause, -EINVAL, "'%s' will not do for %s=; give %s", value,
-			     key, wanted) :
-			0;
+		return fail(&parser->cause, -EINVAL,
+			    "%s= is unknown; [Daemon] takes Metrics, StoreMaxSize and StoreMaxAge",
+			    key);
+	return check_value(parser, key, value, wanted);
+}
+
+static int set_value(struct parser *parser, const char *key, const char *value)
+{
+	if (parser->section == SECTION_RULE)
+		return set_in_rule(parser, key, value);
+	if (parser->section == SECTION_DAEMON)
+		return set_in_daemon(parser, key, value);
+	return fail(&parser->cause, -EINVAL,
+		    "%s= is in no section; put [Rule] or [Daemon] above it", key);
 }
 
 static char *trim(char *text)
@@ -159,24 +183,42 @@ static char *trim(char *text)
 	return text + strspn(text, " \t");
 }
 
-/* People end lines with comments, and put values in quotes. */
+static bool is_comment_or_end(const char *text)
+{
+	return strchr("#;", text[strspn(text, " \t")]);
+}
+
+/* Takes off a comment that ends the line, and quotes. Within quotes, "#" and ";" are text. */
 static char *plain_value(char *value)
 {
-	size_t length;
+	char *start = value + strspn(value, " \t");
 
+	if (*start == '"' || *start == '\'') {
+		for (char *end = strchr(start + 1, *start); end; end = strchr(end + 1, *start)) {
+			if (is_comment_or_end(end + 1)) {
+				*end = '\0';
+				return start + 1;
+			}
+		}
+	}
 	for (char *at = value; *at; at++) {
-		if (at > value && isblank(at[-1]) && strchr("#;", *at)) {
+		if (isblank(*at) && is_comment_or_end(at)) {
 			*at = '\0';
 			break;
 		}
 	}
-	value = trim(value);
-	length = strlen(value);
-	if (length > 1 && strchr("\"'", *value) && value[length - 1] == *value) {
-		value[length - 1] = '\0';
-		value++;
-	}
-	return value;
+	return trim(value);
+}
+
+/* config_save() puts no comment after a value, so a path in its quotes may hold anything. */
+static char *saved_value(char *value)
+{
+	size_t length = strlen(value);
+
+	if (length < 2 || *value != '"' || value[length - 1] != '"')
+		return value;
+	value[length - 1] = '\0';
+	return value + 1;
 }
 
 static int parse_line(struct parser *parser, char *text, size_t length)
@@ -207,7 +249,8 @@ static int parse_line(struct parser *parser, char *text, size_t length)
 		return fail(&parser->cause, -EINVAL, "'%s' is not a setting; write Key=Value",
 			    text);
 	*equals = '\0';
-	return set_value(parser, trim(text), plain_value(equals + 1));
+	return set_value(parser, trim(text),
+			 parser->saved ? saved_value(equals + 1) : plain_value(equals + 1));
 }
 
 static int parse_file(struct parser *parser, FILE *file)
@@ -271,19 +314,22 @@ static int is_drop_in(const struct dirent *entry)
 
 int config_read_all(const char *path, struct policy *policy, struct failure *failure)
 {
-	int err = access(path, F_OK) && errno == ENOENT ? 0 :
-							  config_read_file(path, policy, failure),
-	    count;
 	__autofree struct dirent **entries = NULL;
 	char name[PATH_MAX];
+	int count, err = 0;
 
+	if (!access(path, F_OK) || errno != ENOENT)
+		err = config_read_file(path, policy, failure);
+	if (err)
+		return err;
 	snprintf(name, sizeof(name), "%s.d", path);
 	count = scandir(name, &entries, is_drop_in, alphasort);
-	if (!err && count < 0 && errno != ENOENT)
+	if (count < 0 && errno != ENOENT)
 		return fail(failure, -errno, "cannot read %s: %m; check its rights", name);
 	for (int i = 0; i < count; i++) {
 		snprintf(name, sizeof(name), "%s.d/%s", path, entries[i]->d_name);
-		err = err ?: config_read_file(name, policy, failure);
+		if (!err)
+			err = config_read_file(name, policy, failure);
 		free(entries[i]);
 	}
 	return err;

@@ -57,13 +57,8 @@ const char *value_size(const char *text, int64_t *bytes)
 
 const char *value_age(const char *text, int64_t *usec)
 {
-	char relative[64];
-	int64_t before;
-
-	snprintf(relative, sizeof(relative), "-%s", text);
-	if (timestamp_parse(relative, 0, &before) || before >= 0)
-		return "a time such as 90d or 12h";
-	*usec = -before;
+	if (timespan_parse(text, usec) || !*usec)
+		return "a time with its unit, such as 90d, 6M for months, or 12h";
 	return NULL;
 }
 

@@ -16,7 +16,7 @@ _/etc/mtectl/mtectld.conf.d/\*.conf_
 *mtectld*(8) reads the first file, and then the others in order of name. They
 have _Key_=_Value_ lines under a *[Daemon]* heading, or under one *[Rule]*
 heading for each rule. Sections, keys and words may be in any letter case, and
-*#* begins a comment.
+*#* begins a comment, except within quotes.
 
 *mtectl check-config* checks the files, and *mtectl reload* applies them. A bad
 file is refused with its name, line and cause, and the last good policy stays in
@@ -72,7 +72,8 @@ that matches a process counts, and those from *mtectl enable --unit* come last.
 
 *StoreMaxAge=*_time_
 	Older faults are deleted, but each bug keeps its first fault and its totals.
-	The default is 90d.
+	The units are those of *systemd.time*(7), and one must be given: *6M* is six
+	months, and *6m* six minutes. The default is 90d.
 
 # EXAMPLE
 

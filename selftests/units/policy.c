@@ -9,7 +9,8 @@
 static struct failure failure;
 static struct policy policy;
 
-static int parse(const char *text)
+static int parse_with(int (*reader)(const char *, struct policy *, struct failure *),
+		      const char *text)
 {
 	char path[64];
 	int fd = memfd_create("config", 0);
@@ -18,7 +19,12 @@ static int parse(const char *text)
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
 	policy_free(&policy);
 	policy = POLICY_DEFAULT;
-	return config_read_file(path, &policy, &failure);
+	return reader(path, &policy, &failure);
+}
+
+static int parse(const char *text)
+{
+	return parse_with(config_read_file, text);
 }
 
 static const char *words_for(struct subject subject)
@@ -41,6 +47,58 @@ UNIT(configuration_reads_as_people_write_it)
 	ck_assert_str_eq(address_format(&policy.metrics).text, "[::1]:80");
 	ck_assert_int_eq(policy.retention.max_size, 2LL << 30);
 	ck_assert_int_eq(policy.retention.max_age, 2 * 86400000000LL);
+}
+
+UNIT(ages_are_read_as_systemd_reads_them)
+{
+	static const struct {
+		const char *text;
+		int64_t seconds;
+	} cases[] = {
+		{ "6M", 15778800 },	{ "6m", 360 },	    { "6 Months", 15778800 },
+		{ "6 MIN", 360 },	{ "1y", 31557600 }, { "1.5d", 129600 },
+		{ "1w 2d12h", 820800 }, { "90D", 7776000 },
+	};
+	static const char *const wrong[] = { "",     "90",   "0d",  "6mo",   "6ms",
+					     "1d 5", "1,5d", "-1d", "99999y" };
+	int64_t usec;
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		ck_assert_ptr_null(value_age(cases[i].text, &usec));
+		ck_assert_int_eq(usec, cases[i].seconds * 1000000);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(wrong); i++)
+		ck_assert_msg(value_age(wrong[i], &usec), "'%s' was accepted", wrong[i]);
+}
+
+UNIT(a_comment_sign_in_quotes_is_text)
+{
+	ck_assert_int_eq(parse("[Rule]\nExecutable=\"/opt/db #2/run\" # the \"new\" one\n"
+			       "[Rule]\nExecutable = '/opt/a\" #b'\n[Rule]\nCGroup=/a#b #c\n"),
+			 0);
+	ck_assert_str_eq(policy.rules[0].pattern, "/opt/db #2/run");
+	ck_assert_str_eq(policy.rules[1].pattern, "/opt/a\" #b");
+	ck_assert_str_eq(policy.rules[2].pattern, "/a#b");
+}
+
+UNIT(the_saved_policy_of_format_1_is_read)
+{
+	ck_assert_int_eq(
+		parse_with(
+			config_read_saved,
+			"# The policy in force, kept by mtectld.\n"
+			"[Daemon]\nMetrics=127.0.0.1:9748\nStoreMaxSize=256M\nStoreMaxAge=7776000s\n\n"
+			"[Rule]\nExecutable=\"/opt/a\" #b\"\nMode=sync\nAudit=1\nStacks=0\nForce=1\n"
+			"Escalated=0\nOrigin=db #2.conf:1\n\n"
+			"[Rule]\nUnit=\"db.service\"\nMode=async\nAudit=0\nStacks=1\nForce=0\n"
+			"Escalated=1\nOrigin=mtectl enable --unit\n"),
+		0);
+	ck_assert_int_eq(policy.retention.max_age, RETENTION_DEFAULT.max_age);
+	ck_assert_str_eq(words_for((struct subject){ .exe = "/opt/a\" #b" }),
+			 "sync,audit,no-stacks,force");
+	ck_assert_str_eq(policy.rules[0].origin, "db #2.conf:1");
+	ck_assert_str_eq(words_for((struct subject){ .unit = "db.service" }), "sync");
+	ck_assert_str_eq(policy.rules[1].origin, ORIGIN_COMMAND);
 }
 
 UNIT(configuration_errors_name_line_and_cause)
