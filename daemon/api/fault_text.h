@@ -11,6 +11,9 @@
 #define FAULT_FORMAT 1
 #define FAULT_TEXT_MAX (2 << 20)
 
+/* The MESSAGE_ID of a fault's journal entry. packaging/mtectl.catalog explains it. */
+#define MESSAGE_FAULT "5f1c3b0e8a6d4c27b9e04d7a61c2f853"
+
 /* The stacks come last. Many faults share them, so they are parsed and stored only once. */
 struct fault_text {
 	char *head;	    /* an object of its own, without "id" */

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The parsed command line, and the function behind each verb. */
 #ifndef CLI_CLI_H
 #define CLI_CLI_H
 
@@ -7,7 +8,7 @@
 #include "api/setting.h"
 #include "base/failure.h"
 
-/* As an error: exit with the status for wrong usage. */
+/* A verb that returns -EUSAGE makes the command exit with status 2. */
 #define EUSAGE EBADRQC
 
 struct arguments {

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* Calls mtectld over its varlink socket, and words its errors for the operator. */
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -11,7 +12,7 @@
 
 #define CONNECT_SECONDS 45
 
-static int explain(const char *error, sd_json_variant *details, struct failure *failure)
+static int describe_error(const char *error, sd_json_variant *details, struct failure *failure)
 {
 	if (json_string(details, "message"))
 		return fail(failure, -EIO, "%s", json_string(details, "message"));
@@ -22,15 +23,18 @@ static int explain(const char *error, sd_json_variant *details, struct failure *
 	return fail(failure, -EIO, "mtectld answered %s; see 'journalctl -u mtectld'", error);
 }
 
-/* sd-varlink would not wait for a place in the socket's queue, which any user can fill. */
+/*
+ * Any user can fill the socket's backlog. sd_varlink_connect_address() does not block, and
+ * would then fail, so connect here and wait for a place.
+ */
 static int connect_daemon(sd_varlink **link)
 {
 	const struct sockaddr_un address = { AF_UNIX, SOCKET_PATH };
-	const struct timeval patience = { .tv_sec = CONNECT_SECONDS };
+	const struct timeval timeout = { .tv_sec = CONNECT_SECONDS };
 	__autoclose int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
 	int err;
 
-	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience)) ||
+	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout)) ||
 	    connect(fd, (const struct sockaddr *)&address, sizeof(address)))
 		return -errno;
 	err = sd_varlink_connect_fd(link, fd);
@@ -62,7 +66,7 @@ int client_call(const char *method, sd_json_variant *parameters, sd_json_variant
 		return fail(failure, err,
 			    "no answer from mtectld: %m; see 'systemctl status mtectld'");
 	if (error)
-		return explain(error, answer, failure);
+		return describe_error(error, answer, failure);
 	*reply = sd_json_variant_ref(answer);
 	return 0;
 }

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The command's connection to mtectld. */
 #ifndef CLI_CLIENT_H
 #define CLI_CLIENT_H
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* reload and check-config. */
+/* The verbs for the configuration files: reload and check-config. */
 #include "base/host.h"
 #include "base/text.h"
 #include "cli/client.h"
@@ -15,14 +15,26 @@ int verb_reload(const struct arguments *arguments, struct failure *failure)
 	return client_call("Reload", parameters, &reply, failure);
 }
 
+/* Reads the files in @paths, or if there are none the daemon's own. */
+static int read_policy(char **paths, struct policy *policy, struct failure *failure)
+{
+	if (!*paths)
+		return config_read_all(CONFIG_PATH, policy, failure);
+	for (; *paths; paths++) {
+		int err = config_read_file(*paths, policy, failure);
+
+		if (err)
+			return err;
+	}
+	return 0;
+}
+
 int verb_check_config(const struct arguments *arguments, struct failure *failure)
 {
 	__cleanup(policy_free) struct policy policy = POLICY_DEFAULT;
 	unsigned int rank = host_rank(host_identity());
-	int err = arguments->operands[0] ? 0 : config_read_all(CONFIG_PATH, &policy, failure);
+	int err = read_policy(arguments->operands, &policy, failure);
 
-	for (char **path = arguments->operands; *path && !err; path++)
-		err = config_read_file(*path, &policy, failure);
 	if (err)
 		return err;
 	for (size_t i = 0; i < policy.count; i++) {

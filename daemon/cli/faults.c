@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* faults, bugs, show, watch and export. */
+/* The verbs that print faults: faults, bugs, show, watch and export. */
 #include <string.h>
 
 #include "base/text.h"
 #include "cli/client.h"
 #include "cli/render.h"
-#include "cli/source.h"
+#include "cli/fault_reader.h"
 
 #define RECONNECT_USEC 250000
 #define RECONNECTS 120
@@ -30,17 +30,24 @@ int verb_faults(const struct arguments *arguments, struct failure *failure)
 		{},
 	};
 	__cleanup(listing_free) struct listing listing = { columns, .arguments = arguments };
-	__cleanup(source_close) struct source source = {};
+	__cleanup(fault_reader_close) struct fault_reader reader = {};
 	__autojson sd_json_variant *page = NULL;
-	int err = source_open(arguments, &source, failure);
+	int err = fault_reader_open(arguments, &reader, failure);
 
-	while (!err && !ferror(stdout) && !(err = source_next_page(&source, &page, failure)) &&
-	       json_length(page))
-		err = listing_add(&listing, page, failure);
 	if (err)
 		return err;
+	while (!ferror(stdout)) {
+		err = fault_reader_next_page(&reader, &page, failure);
+		if (err)
+			return err;
+		if (!json_length(page))
+			break;
+		err = listing_add(&listing, page, failure);
+		if (err)
+			return err;
+	}
 	listing_print(&listing, "No faults.");
-	source_note_gaps(&source);
+	fault_reader_warn_if_incomplete(&reader);
 	return 0;
 }
 
@@ -64,16 +71,20 @@ int verb_bugs(const struct arguments *arguments, struct failure *failure)
 		{},
 	};
 	__cleanup(listing_free) struct listing listing = { columns, .arguments = arguments };
-	__cleanup(source_close) struct source source = {};
+	__cleanup(fault_reader_close) struct fault_reader reader = {};
 	__autojson sd_json_variant *reply = NULL;
-	int err = source_open(arguments, &source, failure);
+	int err = fault_reader_open(arguments, &reader, failure);
 
-	err = err ?: source_ask(&source, "ListBugs", &source.query, &reply, failure);
-	err = err ?: listing_add(&listing, sd_json_variant_by_key(reply, "bugs"), failure);
+	if (err)
+		return err;
+	err = fault_reader_call(&reader, "ListBugs", &reader.query, &reply, failure);
+	if (err)
+		return err;
+	err = listing_add(&listing, sd_json_variant_by_key(reply, "bugs"), failure);
 	if (err)
 		return err;
 	listing_print(&listing, "No bugs.");
-	source_note_gaps(&source);
+	fault_reader_warn_if_incomplete(&reader);
 	if (listing.count == MAX_LISTED_BUGS)
 		fprintf(stderr, "mtectl: only the %d most frequent bugs are listed\n",
 			MAX_LISTED_BUGS);
@@ -82,7 +93,7 @@ int verb_bugs(const struct arguments *arguments, struct failure *failure)
 
 int verb_show(const struct arguments *arguments, struct failure *failure)
 {
-	__cleanup(source_close) struct source source = {};
+	__cleanup(fault_reader_close) struct fault_reader reader = {};
 	__autojson sd_json_variant *fault = NULL;
 	const char *name = arguments->operands[0];
 	struct query query = {};
@@ -94,8 +105,10 @@ int verb_show(const struct arguments *arguments, struct failure *failure)
 		return fail(failure, -EUSAGE,
 			    "'%s' is not an ID; take one from 'mtectl faults' or 'mtectl bugs'",
 			    name);
-	err = source_open(arguments, &source, failure) ?:
-		      source_get_fault(&source, &query, &fault, failure);
+	err = fault_reader_open(arguments, &reader, failure);
+	if (err)
+		return err;
+	err = fault_reader_get(&reader, &query, &fault, failure);
 	if (err)
 		return err;
 	if (!fault)
@@ -116,44 +129,53 @@ static void print_brief(sd_json_variant *fault)
 
 	print_line("%s  #%" PRIi64 "  %s[%" PRIi64 "]  %s, in %s%s", cell_time(fault, "time").text,
 		   json_integer(fault, "id"), json_string(fault, "name"),
-		   json_integer(fault, "pid"), render_sentence(fault).text,
+		   json_integer(fault, "pid"), render_headline(fault).text,
 		   render_where(fault, "stack").text,
 		   count > 1 ? cell_printf(" (%" PRIi64 " times)", count).text : "");
 }
 
-/* Prints what is new, or waits until there may be something. */
-static int watch_step(struct source *source, bool json, struct failure *failure)
+/* Prints the next page of faults. If there is none, waits until the daemon has stored more. */
+static int watch_step(struct fault_reader *reader, bool json, struct failure *failure)
 {
+	void (*print)(sd_json_variant *fault) = json ? print_json_line : print_brief;
 	__autojson sd_json_variant *page = NULL, *parameters = NULL, *reply = NULL;
-	int err = source_next_page(source, &page, failure);
+	int err = fault_reader_next_page(reader, &page, failure);
 
-	for (size_t i = 0; i < json_length(page); i++)
-		(json ? print_json_line : print_brief)(sd_json_variant_by_index(page, i));
-	if (err || fflush(stdout) || json_length(page))
+	if (err)
 		return err;
-	if (sd_json_buildo(&parameters, SD_JSON_BUILD_PAIR_INTEGER("last", source->query.after)) <
-	    0)
+	for (size_t i = 0; i < json_length(page); i++)
+		print(sd_json_variant_by_index(page, i));
+	/* main() reports a failed write. */
+	if (fflush(stdout) || json_length(page))
+		return 0;
+
+	err = sd_json_buildo(&parameters, SD_JSON_BUILD_PAIR_INTEGER("last", reader->query.after));
+	if (err < 0)
 		return fail(failure, -ENOMEM, "%m");
 	return client_call("Wait", parameters, &reply, failure);
 }
 
 int verb_watch(const struct arguments *arguments, struct failure *failure)
 {
-	__cleanup(source_close) struct source source = { .settled = true };
+	__cleanup(fault_reader_close) struct fault_reader reader = { .skip_wait = true };
+	/* It matches no fault, and the reply still has the last one's ID. */
+	const struct query beyond_last = { .after = INT64_MAX };
 	__autojson sd_json_variant *reply = NULL;
-	int err = source_open(arguments, &source, failure);
+	int err = fault_reader_open(arguments, &reader, failure);
+	int failures = 0;
 
-	err = err   ?:
-		      source_ask(&source, "ListFaults", &(struct query){ .after = INT64_MAX },
-				 &reply, failure);
+	if (err)
+		return err;
+	err = fault_reader_call(&reader, "ListFaults", &beyond_last, &reply, failure);
 	if (err)
 		return err;
 	if (!arguments->since)
-		source.query.after = json_integer(reply, "last");
-	/* The daemon may be restarted meanwhile. */
-	for (int failures = 0; failures < RECONNECTS && !ferror(stdout);
-	     failures = err ? failures + 1 : 0) {
-		err = watch_step(&source, arguments->json, failure);
+		reader.query.after = json_integer(reply, "last");
+
+	/* Failures are retried, so that watching outlasts a restart of the daemon. */
+	while (failures < RECONNECTS && !ferror(stdout)) {
+		err = watch_step(&reader, arguments->json, failure);
+		failures = err ? failures + 1 : 0;
 		if (err)
 			usleep(RECONNECT_USEC);
 	}

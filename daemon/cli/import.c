@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* import: all of its inputs go in, or none. */
+/* The verb import: adds exports and journals to a store, in a single transaction. */
 #include <ctype.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -9,7 +9,6 @@
 #include "base/text.h"
 #include "base/timestamp.h"
 #include "cli/listing.h"
-#include "export/journal.h"
 #include "store/store.h"
 
 #define PROGRESS_USEC (2 * USEC_PER_SEC)
@@ -20,7 +19,7 @@ struct import {
 	int64_t added, known, last_progress;
 };
 
-static int add(struct import *import, const char *line, struct failure *failure)
+static int add_fault(struct import *import, const char *line, struct failure *failure)
 {
 	int64_t id = store_add(import->store, line, 0, failure);
 
@@ -36,14 +35,15 @@ static int add(struct import *import, const char *line, struct failure *failure)
 	return 0;
 }
 
-static int add_line(struct import *import, char *line, bool complete, struct failure *failure)
+/* @is_last: the input ends here, so the line needs no newline. */
+static int add_line(struct import *import, char *line, bool is_last, struct failure *failure)
 {
 	size_t length = strlen(line);
 
 	if (length > FAULT_TEXT_MAX)
 		return fail(failure, -EFBIG,
 			    "the line is longer than 2 MiB; use the output of 'mtectl export'");
-	if (!complete && (!length || line[length - 1] != '\n'))
+	if (!is_last && (!length || line[length - 1] != '\n'))
 		return fail(failure, -EBADMSG,
 			    "this is not UTF-8 text; unpack or convert it first");
 	while (length && isspace((unsigned char)line[length - 1]))
@@ -51,7 +51,7 @@ static int add_line(struct import *import, char *line, bool complete, struct fai
 	if (!strncmp(line, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
 		line += strlen(BYTE_ORDER_MARK);
 	line += strspn(line, " \t");
-	return *line ? add(import, line, failure) : 0;
+	return *line ? add_fault(import, line, failure) : 0;
 }
 
 static int import_lines(struct import *import, const char *path, struct failure *failure)
@@ -85,60 +85,91 @@ static char *get_field(sd_journal *journal, const char *name)
 	return strndup((const char *)data + strlen(name) + 1, size - strlen(name) - 1);
 }
 
-/* An entry may stand for earlier faults too, and then says how each differs. */
+/* @changes has the fields in which a repeat differs from @fault. */
+static int add_repeat(struct import *import, sd_json_variant *fault, sd_json_variant *changes,
+		      struct failure *failure)
+{
+	__autojson sd_json_variant *repeat = sd_json_variant_ref(fault);
+	__autofree char *line = NULL;
+
+	if (sd_json_variant_merge_object(&repeat, changes) < 0 ||
+	    sd_json_variant_set_field_boolean(&repeat, "repeat", true) < 0 ||
+	    fault_text_format(repeat, &line))
+		return fail(failure, -EBADMSG,
+			    "an entry's list of faults is malformed; leave its file out");
+	return add_fault(import, line, failure);
+}
+
+/* MTECTL_EARLIER lists the repeats that the daemon's rate limit folded into this entry. */
 static int add_entry(struct import *import, sd_journal *journal, struct failure *failure)
 {
-	__autofree char *report = get_field(journal, "MTECTL_REPORT"),
-			*others = get_field(journal, "MTECTL_EARLIER");
+	__autofree char *report = get_field(journal, "MTECTL_REPORT");
+	__autofree char *others = get_field(journal, "MTECTL_EARLIER");
 	__autojson sd_json_variant *fault = NULL, *earlier = NULL;
-	int err = 0;
 
 	if (!report || !others || sd_json_parse(others, 0, &earlier, NULL, NULL) < 0 ||
 	    (json_length(earlier) && sd_json_parse(report, 0, &fault, NULL, NULL) < 0))
 		return fail(failure, -EBADMSG,
 			    "an entry has no whole report; check it with 'journalctl --verify'");
-	for (size_t i = 0; i < json_length(earlier) && !err; i++) {
-		__autojson sd_json_variant *other = sd_json_variant_ref(fault);
-		__autofree char *line = NULL;
+	for (size_t i = 0; i < json_length(earlier); i++) {
+		int err = add_repeat(import, fault, sd_json_variant_by_index(earlier, i), failure);
 
-		if (sd_json_variant_merge_object(&other, sd_json_variant_by_index(earlier, i)) <
-			    0 ||
-		    sd_json_variant_set_field_boolean(&other, "repeat", true) < 0 ||
-		    fault_text_format(other, &line))
-			return fail(failure, -EBADMSG,
-				    "an entry's list of faults is malformed; leave its file out");
-		err = add(import, line, failure);
+		if (err)
+			return err;
 	}
-	return err ?: add(import, report, failure);
+	return add_fault(import, report, failure);
 }
 
-/* Any user can log any field, but journald itself says who did. */
+/* Any user can log our MESSAGE_ID, but journald sets _UID, so only root's entries count. */
+static int select_faults(sd_journal *journal)
+{
+	int err = sd_journal_add_match(journal, "MESSAGE_ID=" MESSAGE_FAULT, 0);
+
+	if (err < 0)
+		return err;
+	err = sd_journal_add_match(journal, "_UID=0", 0);
+	if (err < 0)
+		return err;
+	err = sd_journal_set_data_threshold(journal, FAULT_TEXT_MAX + 1);
+	if (err < 0)
+		return err;
+	return sd_journal_seek_head(journal);
+}
+
+static int fail_journal(struct failure *failure, int err, const char *path)
+{
+	return fail(failure, err,
+		    "cannot read the journal %s: %m; check it with 'journalctl --verify'", path);
+}
+
 static int import_journal(struct import *import, const char *path, bool is_directory,
 			  struct failure *failure)
 {
 	__cleanup(sd_journal_closep) sd_journal *journal = NULL;
-	int err = is_directory ? sd_journal_open_directory(&journal, path, 0) :
-				 sd_journal_open_files(&journal, (const char *[]){ path, NULL }, 0);
 	struct failure cause;
+	int err;
 
-	if (err >= 0 && sd_journal_next(journal) <= 0)
+	if (is_directory)
+		err = sd_journal_open_directory(&journal, path, 0);
+	else
+		err = sd_journal_open_files(&journal, (const char *[]){ path, NULL }, 0);
+	if (err < 0)
+		return fail_journal(failure, err, path);
+	if (sd_journal_next(journal) <= 0)
 		return fail(
 			failure, -ENOENT,
 			"%s has no journal entries that you may read; check the path and rights",
 			path);
-	err = err ?: sd_journal_add_match(journal, "MESSAGE_ID=" MESSAGE_FAULT, 0);
-	err = err ?: sd_journal_add_match(journal, "_UID=0", 0);
-	err = err ?: sd_journal_set_data_threshold(journal, FAULT_TEXT_MAX + 1);
-	err = err ?: sd_journal_seek_head(journal);
-	while (err >= 0 && (err = sd_journal_next(journal)) > 0) {
+	err = select_faults(journal);
+	if (err < 0)
+		return fail_journal(failure, err, path);
+
+	while ((err = sd_journal_next(journal)) > 0) {
 		err = add_entry(import, journal, &cause);
 		if (err)
 			return fail(failure, err, "%s: %s", path, cause.text);
 	}
-	return err < 0 ? fail(failure, err,
-			      "cannot read the journal %s: %m; check it with 'journalctl --verify'",
-			      path) :
-			 0;
+	return err ? fail_journal(failure, err, path) : 0;
 }
 
 static int import_path(struct import *import, const char *path, struct failure *failure)
@@ -149,6 +180,16 @@ static int import_path(struct import *import, const char *path, struct failure *
 	if (is_directory || !strncmp(strrchr(path, '.') ?: "", ".journal", strlen(".journal")))
 		return import_journal(import, path, is_directory, failure);
 	return import_lines(import, path, failure);
+}
+
+static int import_paths(struct import *import, char **paths, struct failure *failure)
+{
+	int err = store_begin(import->store, failure);
+
+	for (; *paths && !err; paths++)
+		err = import_path(import, *paths, failure);
+	/* Commits, or after an error rolls back. */
+	return store_end(import->store, err, failure);
 }
 
 int verb_import(const struct arguments *arguments, struct failure *failure)
@@ -164,18 +205,17 @@ int verb_import(const struct arguments *arguments, struct failure *failure)
 		return fail(failure, -EUSAGE,
 			    "import needs exports or a journal directory; see 'mtectl --help'");
 	is_new = access(arguments->db, F_OK);
-	err = store_open(arguments->db, STORE_IMPORT, &import.store, failure) ?:
-		      store_begin(import.store, failure);
-	for (; *paths && !err; paths++)
-		err = import_path(&import, *paths, failure);
-	if (import.store)
-		err = store_end(import.store, err, failure);
-	store_close(import.store);
-
-	if (err && is_new && err != -EBUSY)
-		unlink(arguments->db);
+	err = store_open(arguments->db, STORE_IMPORT, &import.store, failure);
 	if (!err)
-		print_line("Imported %" PRIi64 " faults; %" PRIi64 " were there already.",
-			   import.added, import.known);
-	return err;
+		err = import_paths(&import, paths, failure);
+	store_close(import.store);
+	if (err) {
+		/* A failed import leaves no new store behind, unless another command has it open. */
+		if (is_new && err != -EBUSY)
+			unlink(arguments->db);
+		return err;
+	}
+	print_line("Imported %" PRIi64 " faults; %" PRIi64 " were there already.", import.added,
+		   import.known);
+	return 0;
 }

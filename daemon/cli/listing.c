@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* Prints tables and lines, in which text from other processes cannot control the terminal. */
 #include <libsmartcols/libsmartcols.h>
 #include <stdarg.h>
 
@@ -71,17 +72,20 @@ static bool make_table(struct listing *listing)
 
 static bool add_row(struct listing *listing, sd_json_variant *item)
 {
-	struct libscols_line *line = NULL;
+	struct libscols_line *line;
 
-	if (listing->table || make_table(listing))
-		line = scols_table_new_line(listing->table, NULL);
-	for (size_t i = 0; line && listing->columns[i].title; i++) {
+	if (!listing->table && !make_table(listing))
+		return false;
+	line = scols_table_new_line(listing->table, NULL);
+	if (!line)
+		return false;
+	for (size_t i = 0; listing->columns[i].title; i++) {
 		const struct column *column = &listing->columns[i];
 		struct cell cell = (column->format ?: cell_plain)(item, column->field);
 
 		scols_line_refer_data(line, i, text_for_terminal(cell.text));
 	}
-	return line;
+	return true;
 }
 
 int listing_add(struct listing *listing, sd_json_variant *items, struct failure *failure)

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The command's output: tables, JSON lines and plain lines. */
 #ifndef CLI_LISTING_H
 #define CLI_LISTING_H
 
@@ -6,6 +7,7 @@
 
 #include "cli/cli.h"
 
+/* Short text that is returned by value, so that nothing needs freeing. */
 struct cell {
 	char text[512];
 };
@@ -15,7 +17,7 @@ struct column {
 	const char *field;
 	/* Without it, the field is shown as it is. */
 	struct cell (*format)(sd_json_variant *item, const char *field);
-	bool right;
+	bool right; /* aligned to the right */
 };
 
 /* JSON objects on standard output: as a table, or one on each line. */
@@ -34,7 +36,7 @@ void listing_free(struct listing *listing);
 struct cell cell_printf(const char *format, ...) __attribute__((__format__(printf, 1, 2)));
 struct cell cell_time(sd_json_variant *item, const char *field);
 void print_json_line(sd_json_variant *item);
-/* Like printf(), but whatever the arguments hold stays on one line of plain text. */
+/* Like printf() with a newline added. Control characters, newlines included, are escaped. */
 void print_line(const char *format, ...) __attribute__((__format__(printf, 1, 2)));
 
 #endif

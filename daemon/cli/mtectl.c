@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* The command line. */
+/* The command's entry point: parses options, runs the verb, and prints its error. */
 #include <getopt.h>
 #include <locale.h>
 #include <string.h>
@@ -9,6 +9,7 @@
 #include "base/timestamp.h"
 #include "cli/cli.h"
 
+/* These begin above the characters that getopt_long() returns for short options. */
 enum option_bit {
 	OPTION_PID = 1 << 8,
 	OPTION_UNIT = 1 << 9,
@@ -29,6 +30,9 @@ enum option_bit {
 #define CHANGE_OPTIONS (OPTION_PID | OPTION_UNIT | OPTION_WHY | OPTION_JSON)
 #define QUERY_OPTIONS (OPTION_PID | OPTION_UNIT | OPTION_SINCE | OPTION_UNTIL | OPTION_DB)
 #define ANY_NUMBER INT32_MAX
+
+/* What getopt_long() returns for an operand, when its option string begins with "-". */
+#define GETOPT_OPERAND 1
 
 static const struct option options[] = {
 	{ "pid", required_argument, NULL, OPTION_PID },
@@ -52,8 +56,8 @@ static const struct verb {
 	const char *name;
 	int (*run)(const struct arguments *arguments, struct failure *failure);
 	int options;
-	int operands;	   /* at most */
-	const char *needs; /* if there must be one */
+	int max_operands;
+	const char *required_operand; /* its description, or NULL if none is needed */
 } verbs[] = {
 	{ "status", verb_status, OPTION_PID | TABLE_OPTIONS, 0, NULL },
 	{ "enable", verb_enable, CHANGE_OPTIONS | SETTING_OPTIONS, 0, NULL },
@@ -115,33 +119,58 @@ bool parse_positive(const char *text, int64_t max, int64_t *number)
 	return !errno && !*end && *number > 0 && *number <= max;
 }
 
-static int take_option(int option, struct arguments *arguments, struct failure *failure)
+static int parse_time(const char *text, int64_t *usec, struct failure *failure)
 {
-	if (option == OPTION_PID && !parse_positive(optarg, INT32_MAX, &arguments->pid))
-		return fail(failure, -EUSAGE, "'%s' is not a pid; give one positive number",
-			    optarg);
-	if (option == OPTION_MODE && mode_parse(optarg, &arguments->setting.mode))
-		return fail(failure, -EUSAGE, "'%s' is not a mode; use sync, async, asymm or off",
-			    optarg);
-	if (option & (OPTION_SINCE | OPTION_UNTIL) &&
-	    timestamp_parse(optarg, clock_usec(CLOCK_REALTIME),
-			    option == OPTION_SINCE ? &arguments->since : &arguments->until))
+	if (timestamp_parse(text, clock_usec(CLOCK_REALTIME), usec))
 		return fail(failure, -EUSAGE,
-			    "'%s' is not a time; write it like '2027-01-31 14:00', "
-			    "today or -2h",
-			    optarg);
+			    "'%s' is not a time; write it like '2027-01-31 14:00', today or -2h",
+			    text);
+	return 0;
+}
 
-	if (option == OPTION_UNIT)
+static int parse_option(enum option_bit option, struct arguments *arguments,
+			struct failure *failure)
+{
+	switch (option) {
+	case OPTION_PID:
+		if (!parse_positive(optarg, INT32_MAX, &arguments->pid))
+			return fail(failure, -EUSAGE, "'%s' is not a pid; give one positive number",
+				    optarg);
+		break;
+	case OPTION_MODE:
+		if (mode_parse(optarg, &arguments->setting.mode))
+			return fail(failure, -EUSAGE,
+				    "'%s' is not a mode; use sync, async, asymm or off", optarg);
+		break;
+	case OPTION_SINCE:
+		return parse_time(optarg, &arguments->since, failure);
+	case OPTION_UNTIL:
+		return parse_time(optarg, &arguments->until, failure);
+	case OPTION_UNIT:
 		arguments->unit = optarg;
-	if (option == OPTION_DB)
+		break;
+	case OPTION_DB:
 		arguments->db = optarg;
-	if (option == OPTION_WHY)
+		break;
+	case OPTION_WHY:
 		arguments->why = optarg;
-	arguments->setting.audit |= option == OPTION_AUDIT;
-	arguments->setting.stacks &= option != OPTION_NO_STACKS;
-	arguments->setting.force |= option == OPTION_FORCE;
-	arguments->json |= option == OPTION_JSON;
-	arguments->legend &= option != OPTION_NO_LEGEND;
+		break;
+	case OPTION_AUDIT:
+		arguments->setting.audit = true;
+		break;
+	case OPTION_NO_STACKS:
+		arguments->setting.stacks = false;
+		break;
+	case OPTION_FORCE:
+		arguments->setting.force = true;
+		break;
+	case OPTION_JSON:
+		arguments->json = true;
+		break;
+	case OPTION_NO_LEGEND:
+		arguments->legend = false;
+		break;
+	}
 	return 0;
 }
 
@@ -163,12 +192,12 @@ static int check_usage(const struct verb *verb, int given, char **operands, stru
 				    verb->name, option->name);
 	while (operands[count])
 		count++;
-	if (count > verb->operands)
+	if (count > verb->max_operands)
 		return fail(failure, -EUSAGE, "%s does not expect '%s'; see 'mtectl --help'",
-			    verb->name, operands[verb->operands]);
-	if (verb->needs && !count)
+			    verb->name, operands[verb->max_operands]);
+	if (verb->required_operand && !count)
 		return fail(failure, -EUSAGE, "%s needs %s; see 'mtectl --help'", verb->name,
-			    verb->needs);
+			    verb->required_operand);
 	return 0;
 }
 
@@ -177,12 +206,12 @@ static int dispatch(int argc, char **argv, struct failure *failure)
 	struct arguments arguments = { .setting = SETTING_DEFAULT, .legend = true };
 	__autofree char **operands = calloc(argc + 1, sizeof(*operands));
 	const struct verb *verb = NULL;
-	int given = 0, count = 0, option, err = 0;
+	int given = 0, count = 0, option, err;
 
 	if (!operands)
 		return fail(failure, -ENOMEM, "%m");
 	/* What follows the command of "run" is that command's, with or without "--". */
-	while (!err && !(count && verb->run == verb_run) &&
+	while (!(count && verb->run == verb_run) &&
 	       (option = getopt_long(argc, argv, "-:h", options, NULL)) != -1) {
 		if (option == 'h' || option == 'V') {
 			fputs(option == 'h' ? help : "mtectl " VERSION "\n", stdout);
@@ -193,9 +222,11 @@ static int dispatch(int argc, char **argv, struct failure *failure)
 				    option == '?' ? "unknown option" : "a value must follow",
 				    argv[optind - 1]);
 
-		if (option != 1) {
+		if (option != GETOPT_OPERAND) {
 			given |= option;
-			err = take_option(option, &arguments, failure);
+			err = parse_option(option, &arguments, failure);
+			if (err)
+				return err;
 		} else if (verb) {
 			operands[count++] = optarg;
 		} else {
@@ -208,11 +239,13 @@ static int dispatch(int argc, char **argv, struct failure *failure)
 	while (optind < argc)
 		operands[count++] = argv[optind++];
 
-	verb = verb ?: &verbs[0];
+	if (!verb)
+		verb = find_verb("status");
 	arguments.operands = operands;
-	if (!err)
-		err = check_usage(verb, given, operands, failure);
-	return err ?: verb->run(&arguments, failure);
+	err = check_usage(verb, given, operands, failure);
+	if (err)
+		return err;
+	return verb->run(&arguments, failure);
 }
 
 int main(int argc, char **argv)

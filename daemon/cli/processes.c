@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* enable, disable and status. */
+/* The verbs for running processes and units: enable, disable and status. */
 #include "base/cleanup.h"
 #include "base/text.h"
 #include "cli/client.h"
@@ -30,31 +30,32 @@ static struct cell cell_tagged(sd_json_variant *status, const char *field)
 
 static struct cell cell_uncovered(sd_json_variant *status, const char *field)
 {
-	const char *carves = json_string(status, "carves");
+	const char *allocator = json_string(status, "carves");
 
 	if (!sd_json_variant_by_key(status, "uncovered_bytes"))
 		return cell_printf("-");
 	return cell_printf("%.1f MiB%s%s", mebibytes(status, "uncovered_bytes"),
-			   carves ? ", with its " : "", carves ?: "");
+			   allocator ? ", with its " : "", allocator ?: "");
 }
 
 static void print_status(sd_json_variant *status)
 {
 	const char *name = json_string(status, "name") ?: "The process";
-	const char *carves = json_string(status, "carves");
+	const char *allocator = json_string(status, "carves");
 
 	if (json_boolean(status, "protected"))
 		print_line("%s (pid %" PRIi64 ") is %s in %s mode%s%s.", name,
 			   json_integer(status, "pid"), cell_state(status, NULL).text,
-			   json_string(status, "mode"), carves ? ", except within its " : "",
-			   carves ?: "");
+			   json_string(status, "mode"), allocator ? ", except within its " : "",
+			   allocator ?: "");
 	else
 		print_line("%s (pid %" PRIi64 ") is %s.", name, json_integer(status, "pid"),
 			   cell_state(status, NULL).text);
 }
 
-static int change(const char *method, const struct arguments *arguments,
-		  const struct setting *setting, struct failure *failure)
+/* Calls Enable with @setting, or Disable with NULL, and prints the new status. */
+static int change_protection(const char *method, const struct arguments *arguments,
+			     const struct setting *setting, struct failure *failure)
 {
 	void (*print)(sd_json_variant *status) = arguments->json ? print_json_line : print_status;
 	__autojson sd_json_variant *parameters = NULL, *reply = NULL;
@@ -94,12 +95,12 @@ static int change(const char *method, const struct arguments *arguments,
 
 int verb_enable(const struct arguments *arguments, struct failure *failure)
 {
-	return change("Enable", arguments, &arguments->setting, failure);
+	return change_protection("Enable", arguments, &arguments->setting, failure);
 }
 
 int verb_disable(const struct arguments *arguments, struct failure *failure)
 {
-	return change("Disable", arguments, NULL, failure);
+	return change_protection("Disable", arguments, NULL, failure);
 }
 
 int verb_status(const struct arguments *arguments, struct failure *failure)
@@ -122,9 +123,11 @@ int verb_status(const struct arguments *arguments, struct failure *failure)
 	    sd_json_buildo(&parameters, SD_JSON_BUILD_PAIR_INTEGER("pid", arguments->pid)) < 0)
 		return fail(failure, -ENOMEM, "%m");
 	err = client_call("ListProcesses", parameters, &reply, failure);
-	if (!err)
-		err = listing_add(&listing, sd_json_variant_by_key(reply, "processes"), failure);
-	if (!err)
-		listing_print(&listing, "No process is protected. Try 'mtectl enable --pid N'.");
-	return err;
+	if (err)
+		return err;
+	err = listing_add(&listing, sd_json_variant_by_key(reply, "processes"), failure);
+	if (err)
+		return err;
+	listing_print(&listing, "No process is protected. Try 'mtectl enable --pid N'.");
+	return 0;
 }

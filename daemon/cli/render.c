@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* Turns a fault's JSON into the text of "mtectl show". */
 #include <string.h>
 
 #include "api/fingerprint.h"
@@ -9,7 +10,7 @@
 #define GRANULE 16
 #define TAGS_PER_ROW 16
 
-static bool has(sd_json_variant *fault, const char *field)
+static bool has_field(sd_json_variant *fault, const char *field)
 {
 	return sd_json_variant_by_key(fault, field);
 }
@@ -19,7 +20,7 @@ static const char *text_of(sd_json_variant *fault, const char *field)
 	return json_string(fault, field) ?: "?";
 }
 
-static bool is(sd_json_variant *fault, const char *field, const char *value)
+static bool field_equals(sd_json_variant *fault, const char *field, const char *value)
 {
 	return !strcmp(json_string(fault, field) ?: "", value);
 }
@@ -28,15 +29,15 @@ static struct cell describe_place(sd_json_variant *fault)
 {
 	int64_t offset = json_integer(fault, "block_offset"),
 		size = json_integer(fault, "block_size");
-	const char *noun = has(fault, "pool") ? "frame" : "block";
+	const char *noun = has_field(fault, "pool") ? "frame" : "block";
 	struct cell block =
 		size ? cell_printf("a %" PRIi64 "-byte %s", size, noun) : cell_printf("a %s", noun);
 	int64_t distance = offset;
 	const char *relation = "into";
 
-	if (!has(fault, "block_offset"))
+	if (!has_field(fault, "block_offset"))
 		return cell_printf("at %s", text_of(fault, "address"));
-	if (!offset && is(fault, "access", "free"))
+	if (!offset && field_equals(fault, "access", "free"))
 		return cell_printf("of %.64s", block.text);
 
 	if (offset < 0) {
@@ -53,7 +54,7 @@ static struct cell describe_place(sd_json_variant *fault)
 			   relation, block.text);
 }
 
-struct cell render_sentence(sd_json_variant *fault)
+struct cell render_headline(sd_json_variant *fault)
 {
 	const char *cause = json_string(fault, "cause"), *syscall = json_string(fault, "syscall");
 
@@ -80,8 +81,8 @@ struct cell render_where(sd_json_variant *fault, const char *field)
 
 static void render_summary(sd_json_variant *fault)
 {
-	print_line("%s", render_sentence(fault).text);
-	if (!has(fault, "access"))
+	print_line("%s", render_headline(fault).text);
+	if (!has_field(fault, "access"))
 		print_line(
 			"The access came before the stack below. In sync mode the report is precise.");
 	if (json_boolean(fault, "follow_up"))
@@ -95,10 +96,10 @@ static void render_summary(sd_json_variant *fault)
 	if (json_boolean(fault, "uncertain"))
 		print_line(
 			"Only the pointer's tag says so: the block's place has been reused since.");
-	if (json_boolean(fault, "found_at_free") && is(fault, "access", "write"))
+	if (json_boolean(fault, "found_at_free") && field_equals(fault, "access", "write"))
 		print_line(
 			"The write stayed within the last 16 bytes, so it was found when the block was freed.");
-	if (is(fault, "cause", "stripped-tag"))
+	if (field_equals(fault, "cause", "stripped-tag"))
 		print_line(
 			"The program removed the pointer's tag. That is an incompatibility and not a bug: "
 			"keep the top byte of pointers, or do not protect this program.");
@@ -119,9 +120,9 @@ struct cell render_location(sd_json_variant *frame)
 const char *render_stack_title(sd_json_variant *fault, const char *field)
 {
 	if (!strcmp(field, "free_stack"))
-		return has(fault, "pool") ? "Evicted at" : "Freed at";
+		return has_field(fault, "pool") ? "Evicted at" : "Freed at";
 	if (!strcmp(field, "alloc_stack"))
-		return has(fault, "pool") ? "Loaded at" : "Allocated at";
+		return has_field(fault, "pool") ? "Loaded at" : "Allocated at";
 	return json_boolean(fault, "found_at_free") ? "Found at" : "Faulted at";
 }
 
@@ -181,7 +182,7 @@ void render_report(sd_json_variant *fault)
 	print_line("  Process:  %s (%s), pid %" PRIi64 ", thread %" PRIi64 " (%s)",
 		   text_of(fault, "name"), text_of(fault, "exe"), json_integer(fault, "pid"),
 		   json_integer(fault, "tid"), text_of(fault, "thread"));
-	if (has(fault, "user"))
+	if (has_field(fault, "user"))
 		print_line("  User:     %" PRIi64, json_integer(fault, "user"));
 	if (json_string(fault, "kernel"))
 		print_line("  Kernel:   %s", json_string(fault, "kernel"));
@@ -189,7 +190,7 @@ void render_report(sd_json_variant *fault)
 		print_line("  Unit:     %s", json_string(fault, "unit"));
 	print_line("  Mode:     %s, %s", text_of(fault, "mode"),
 		   json_boolean(fault, "audit") ? "auditing" : "enforcing");
-	if (has(fault, "pool"))
+	if (has_field(fault, "pool"))
 		print_line("  Frame:    %" PRIi64 " of pool %s", json_integer(fault, "frame"),
 			   text_of(fault, "pool"));
 	if (json_string(fault, "file"))

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Only files under /usr/lib/debug are read, and root put those there. */
+/*
+ * Adds source lines to a stored fault, from debug files installed since or on another host.
+ * It needs no confined worker: it reads only /usr/lib/debug, which only root can write.
+ */
 #include <limits.h>
 #include <string.h>
 
@@ -12,7 +15,7 @@
 
 static const Dwfl_Callbacks callbacks = { .find_debuginfo = dwfl_build_id_find_debuginfo };
 
-/* They stay open until the command ends. */
+/* By build ID. Up to MAX_FILES are opened, and stay open until the command ends. */
 static Dwfl_Module *open_debug_file(const char *id)
 {
 	static struct {
@@ -39,36 +42,55 @@ static Dwfl_Module *open_debug_file(const char *id)
 	return files[i].module;
 }
 
+/* Appends to @frames what @frame resolves to, inlined callers included, or else @frame itself. */
 static int resymbolise_frame(sd_json_variant *frame, sd_json_variant **frames)
 {
-	Dwfl_Module *module = json_string(frame, "file") || json_boolean(frame, "inlined") ?
-				      NULL :
-				      open_debug_file(json_string(frame, "build_id"));
 	GElf_Addr bias = 0, address = json_integer(frame, "address");
-	Elf *elf = dwfl_module_getelf(module, &bias);
+	Dwfl_Module *module;
 	GElf_Phdr first;
+	Elf *elf;
 
-	/* A debug file has lost its offsets, so one is of use only if the code begins the file. */
-	if (elf && !address && elf_file_segment(elf, PT_LOAD, 0, &first) && first.p_flags & PF_X)
+	if (json_string(frame, "file") || json_boolean(frame, "inlined"))
+		return sd_json_variant_append_array(frames, frame);
+	module = open_debug_file(json_string(frame, "build_id"));
+	elf = dwfl_module_getelf(module, &bias);
+	if (!elf)
+		return sd_json_variant_append_array(frames, frame);
+
+	/*
+	 * Without an address the frame has only a file offset, and a debug file's segments have
+	 * lost theirs. It can be translated only if the code is in the first segment, at offset 0.
+	 */
+	if (!address && elf_file_segment(elf, PT_LOAD, 0, &first) && first.p_flags & PF_X)
 		address = first.p_vaddr + json_integer(frame, "offset");
-	if (!elf || !address)
+	if (!address)
 		return sd_json_variant_append_array(frames, frame);
 	return source_lines_append(module, address + bias, frame, frames);
 }
 
+static int resymbolise_stack(sd_json_variant **fault, const char *field)
+{
+	sd_json_variant *stack = sd_json_variant_by_key(*fault, field);
+	__autojson sd_json_variant *frames = NULL;
+
+	for (size_t i = 0; i < json_length(stack); i++) {
+		int err = resymbolise_frame(sd_json_variant_by_index(stack, i), &frames);
+
+		if (err < 0)
+			return err;
+	}
+	return frames ? sd_json_variant_set_field(fault, field, frames) : 0;
+}
+
 int resymbolise_fault(sd_json_variant **fault)
 {
-	static const char *const names[] = { "stack", "alloc_stack", "free_stack" };
-	int err = 0;
+	static const char *const fields[] = { "stack", "alloc_stack", "free_stack" };
 
-	for (size_t i = 0; i < ARRAY_SIZE(names) && err >= 0; i++) {
-		sd_json_variant *stack = sd_json_variant_by_key(*fault, names[i]);
-		__autojson sd_json_variant *frames = NULL;
+	for (size_t i = 0; i < ARRAY_SIZE(fields); i++) {
+		int err = resymbolise_stack(fault, fields[i]);
 
-		for (size_t j = 0; j < json_length(stack) && err >= 0; j++)
-			err = resymbolise_frame(sd_json_variant_by_index(stack, j), &frames);
-		if (frames && err >= 0)
-			err = sd_json_variant_set_field(fault, names[i], frames);
+		if (err < 0)
+			return err;
 	}
-	return err;
+	return 0;
 }

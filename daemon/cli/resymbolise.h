@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Symbolising a fault again when it is read. */
 #ifndef CLI_RESYMBOLISE_H
 #define CLI_RESYMBOLISE_H
 

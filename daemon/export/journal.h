@@ -6,9 +6,6 @@
 #include <systemd/sd-event.h>
 #include <systemd/sd-json.h>
 
-/* packaging/mtectl.catalog explains it. */
-#define MESSAGE_FAULT "5f1c3b0e8a6d4c27b9e04d7a61c2f853"
-
 #define JOURNAL_BUGS 64
 
 /* One bug's entries in the present interval. */
