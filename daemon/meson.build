@@ -24,7 +24,7 @@ endforeach
 # What the command needs too. It builds on any architecture.
 shared_libraries = [daemon_settings, dependency('libdw'), dependency('sqlite3'), cc.find_library('iberty')]
 shared = declare_dependency(dependencies: shared_libraries, link_with: static_library('shared',
-  base_sources, api_sources, policy_sources, store_sources, elf_sources,
+  base_sources, api_sources, policy_sources, store_sources, elf_sources, inspect_sources, adapter_sources,
   dependencies: shared_libraries))
 
 executable('mtectl', cli_sources, dependencies: [shared, libmtectl_dep, dependency('smartcols')],
@@ -39,7 +39,7 @@ daemon_libraries = [shared, dependency('libbpf', version: '>= 1.5'), dependency(
 
 daemon = declare_dependency(dependencies: daemon_libraries, link_with: static_library('daemon',
   process_sources, kernel_sources, attach_sources, enforce_sources, fault_sources, export_sources,
-  server_sources, bpf_skeletons, inspect_sources,
+  server_sources, bpf_skeletons,
   dependencies: daemon_libraries))
 
 executable('mtectld', 'mtectld.c', dependencies: daemon, install: true,

@@ -17,43 +17,49 @@ install_headers('include/mtectl/mode.h', subdir: 'mtectl')
 import('pkgconfig').generate(libmtectl, name: 'mtectl',
   description: 'Arm memory tagging for servers')
 
-# The daemon examines a process with the same code as the heap does.
-inspect_sources = files('adapters/bundled_jemalloc.c', 'adapters/components.c', 'inspect/elf_view.c',
-                        'adapters/boost_lockfree.c', 'inspect/optional.c', 'inspect/veneer.c')
+# The daemon and the command know the adapters by the same code as the preloaded heap does.
+adapter_sources = files(
+  'adapters/boost_lockfree.c', 'adapters/bundled_jemalloc.c', 'adapters/cpython.c',
+  'adapters/cxx_runtime.c', 'adapters/glibc.c', 'adapters/go.c', 'adapters/jemalloc.c',
+  'adapters/jvm.c', 'adapters/luajit.c', 'adapters/mariadb.c', 'adapters/memcached.c',
+  'adapters/nginx.c', 'adapters/pcre2.c', 'adapters/postgresql.c', 'adapters/sanitizers.c',
+  'adapters/spidermonkey.c', 'adapters/tcmalloc.c')
+inspect_sources = files('adapters/table.c', 'inspect/adapter.c', 'inspect/elf_view.c',
+                        'inspect/planner.c', 'inspect/veneer.c')
 if not on_arm64
   subdir_done()
 endif
 
 subdir('heap')
-block_entries = files('hooks/jemalloc.c', 'hooks/libc.c')
-heap_sources += block_entries + inspect_sources + files('hooks/entry.c', 'hooks/cxx.c', 'hooks/madvise.c',
-  'adapters/pcre2.c', 'preload/examine.c', 'preload/patch.c', 'rt/os.c')
+heap_sources += adapter_sources + files(
+  'rt/os.c',
+  'hooks/cxx.c', 'hooks/entry.c', 'hooks/jemalloc.c', 'hooks/libc.c', 'hooks/loads.c',
+  'hooks/madvise.c', 'hooks/threads.c')
+preloaded_sources = heap_sources + inspect_sources + files('heap/thread_tls.c',
+  'preload/examine.c', 'preload/fallbacks.c', 'preload/next.c', 'preload/preload.c')
+attached_sources = heap_sources + files('heap/thread_table.c', 'rt/libc_subset.c', 'attached.c')
 
-heap_includes = include_directories('.', 'include', '../module')
 # The attached heap has no libc to call, not even for copies or the stack protector.
 # Scheduling before register allocation only adds moves to the fast paths.
-heap_args = ['-O2', '-fno-builtin', '-fno-tree-loop-distribute-patterns',
+heap_args = ['-DIN_HEAP', '-O2', '-fno-builtin', '-fno-tree-loop-distribute-patterns',
              '-fno-stack-protector', '-fno-omit-frame-pointer', '-momit-leaf-frame-pointer',
              '-fno-schedule-insns', '-U_FORTIFY_SOURCE', '-ftls-model=initial-exec']
-# The entry point tells the daemon where the control block is.
-heap_link_args = ['-Wl,-e,control_block', '-Wl,-z,now', '-Wl,-z,nodelete']
+# The entry point tells the daemon where the header is.
+heap_link_args = ['-Wl,-e,heap_header', '-Wl,-z,now', '-Wl,-z,nodelete']
+heap_includes = include_directories('.', 'include', '../module')
+heap_target = {'gnu_symbol_visibility': 'hidden', 'override_options': ['b_sanitize=none']}
 
-heap_target = {'include_directories': heap_includes, 'gnu_symbol_visibility': 'hidden',
-               'override_options': ['b_sanitize=none']}
+heap_library = shared_library('mtectl-heap', preloaded_sources,
+  c_args: heap_args + ['-DHEAP_ATTACHED=0'], link_args: heap_link_args,
+  include_directories: heap_includes, kwargs: heap_target, install: true)
 
-preloaded_args = heap_args + ['-DHEAP_ATTACHED=0']
-heap_library = shared_library('mtectl-heap', heap_sources,
-  'preload/objects.c', 'preload/preload.c', 'preload/fallbacks.c', 'heap/thread_tls.c',
-  link_whole: static_library('preloaded-bundled', block_entries, 'hooks/bundled.c',
-                             c_args: preloaded_args + ['-DHEAP_BUNDLED'], kwargs: heap_target),
-  c_args: preloaded_args, link_args: heap_link_args, kwargs: heap_target, install: true)
-
-attached_args = heap_args + ['-DHEAP_ATTACHED=1', '-mbranch-protection=none', '-march=armv8.1-a']
-shared_library('mtectl-heap-attached', heap_sources,
-  'hooks/threads.c', 'rt/libc_subset.c', 'hooks/loads.c', 'heap/thread_table.c',
-  link_whole: static_library('attached-bundled', block_entries, 'hooks/bundled.c',
-                             c_args: attached_args + ['-DHEAP_BUNDLED'], kwargs: heap_target),
-  c_args: attached_args,
-  link_args: heap_link_args + ['-nostdlib', '-Wl,-Bsymbolic', '-Wl,-z,norelro',
-                               '-Wl,-z,max-page-size=65536'],
-  kwargs: heap_target, install: true, install_dir: private_libdir)
+# Of each adapter it keeps the hooks. What recognises a library is unused, and so is dropped.
+attached_target = heap_target + {
+  'c_args': heap_args + ['-DHEAP_ATTACHED=1', '-mbranch-protection=none', '-march=armv8.1-a',
+                         '-ffunction-sections', '-fdata-sections'],
+  'link_args': heap_link_args + ['-nostdlib', '-Wl,-Bsymbolic', '-Wl,-z,norelro', '-Wl,--gc-sections',
+                                 '-Wl,-z,max-page-size=65536'],
+  'install': true,
+}
+shared_library('mtectl-heap-attached', attached_sources, include_directories: heap_includes,
+  kwargs: attached_target, install_dir: private_libdir)

@@ -5,9 +5,11 @@
 #include "api/fingerprint.h"
 #include "base/cleanup.h"
 #include "base/text.h"
+#include "inspect/adapter.h"
 
 #define METHOD 1
 #define FRAMES 3
+#define OUR_LIBRARIES "libmtectl"
 
 /* FNV-1a, with each string's NUL as a separator. */
 static uint64_t hash_text(uint64_t hash, const char *text)
@@ -21,20 +23,10 @@ static uint64_t hash_text(uint64_t hash, const char *text)
 
 bool frame_is_wrapper(sd_json_variant *frame)
 {
-	static const char *const libraries[] = { "libc.so", "libstdc++.so", "libc++.so",
-						 "libjemalloc.so", "libmtectl" };
-	static const char *const functions[] = { "memchr", "memcmp",  "memcpy", "memmove",
-						 "memset", "strchr",  "strcmp", "strcpy",
-						 "strlen", "strncmp", "strncpy" };
-	const char *object = basename(json_string(frame, "object") ?: "");
+	const char *file = json_string(frame, "object");
 
-	for (size_t i = 0; i < ARRAY_SIZE(libraries); i++)
-		if (!strncmp(object, libraries[i], strlen(libraries[i])))
-			return true;
-	for (size_t i = 0; i < ARRAY_SIZE(functions); i++)
-		if (!strcmp(json_string(frame, "symbol") ?: "", functions[i]))
-			return true;
-	return false;
+	return (file && !strncmp(basename(file), OUR_LIBRARIES, strlen(OUR_LIBRARIES))) ||
+	       adapters_skip_frame(file, json_string(frame, "symbol"));
 }
 
 /* Uses only what the binary itself says, so hosts agree whether they have debug files or not. */

@@ -1,284 +1,313 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Resolves malloc() as the process's dynamic linker did: the first object that has it wins. */
+/*
+ * A file is parsed in a worker, and only once: a covered exec or dlopen() waits for this, and then
+ * needs no more than a stat() of each file.
+ */
 #include <fcntl.h>
-#include <link.h>
+#include <inttypes.h>
+#include <pthread.h>
+#include <search.h>
 #include <string.h>
+#include <sys/stat.h>
 
-#include "adapters/components.h"
 #include "attach/find_hooks.h"
 #include "attach/remote_heap.h"
-#include "elf/elf_file.h"
-#include "inspect/optional.h"
+#include "base/cleanup.h"
 #include "process/worker.h"
 
-#define MAX_LINK_MAP 4096
-#define NAME_OF(name) #name,
-#define JIT_NAME_OF(name, unit) "jit_" #name,
-#define BUNDLED_NAME_OF(name) "bundled_" #name,
-#define IN_ALLOCATOR(name) HEAP_IN_ALLOCATOR,
-#define IN_LIBC(name) HEAP_IN_LIBC,
-#define IN_LINKER(name) HEAP_IN_LINKER,
+#define MAX_CACHED 8192
+#define FILES_FOR_WORKER 32
 
-const char *const hook_names[HEAP_HOOK_COUNT] = { HEAP_HOOKS(NAME_OF) HEAP_JIT_HOOKS(JIT_NAME_OF)
-							  HEAP_BUNDLED_HOOKS(BUNDLED_NAME_OF) };
-static const enum heap_provider providers[HEAP_FIRST_OPTIONAL] = { HEAP_HOOKS_IN(
-	IN_ALLOCATOR, IN_LIBC, IN_LINKER) };
-
-struct library {
-	const char *path;
-	uint64_t bias;
-	bool is_program;
-	bool is_glibc;
-	bool is_tcmalloc;
-	GElf_Sym symbols[HEAP_FIRST_OPTIONAL];
+/* A file can take over the worker that parses it, so a report serves only the user it was made for. */
+struct file_key {
+	uint64_t user, device, inode, size;
+	struct timespec changed;
 };
 
-struct request {
-	uint64_t linker; /* 0 to look only for components */
-	bool force;
+struct cached_report {
+	struct file_key key;
+	struct object_report report; /* cut to report_size() */
 };
 
-static uint64_t find_export(const struct object *object, const char *name)
-{
-	__cleanup(elf_endp) Elf *elf = object ? elf_file_open(object->fd) : NULL;
-	GElf_Sym symbol;
+static pthread_mutex_t cache_lock = PTHREAD_MUTEX_INITIALIZER;
+static void *cache;
+static size_t cache_count;
 
-	elf_file_find_exports(elf, &name, 1, &symbol);
-	return symbol.st_value;
+static size_t report_size(const struct object_report *report)
+{
+	return offsetof(struct object_report, functions) +
+	       report->function_count * sizeof(*report->functions);
 }
 
-static void read_library(const struct object *object, uint64_t bias, struct library *library)
+static struct object_report *report_copy(const struct object_report *report)
 {
-	__cleanup(elf_endp) Elf *elf = elf_file_open(object->fd);
+	void *copy = malloc(report_size(report));
 
-	library->path = object->code->name;
-	library->bias = bias;
-	elf_file_find_exports(elf, hook_names, HEAP_FIRST_OPTIONAL, library->symbols);
-	library->is_glibc = library->symbols[HOOK_malloc].st_value &&
-			    find_export(object, "gnu_get_libc_version");
-	/* Its own names for the functions are aliases, so one patch diverts both. */
-	library->is_tcmalloc =
-		library->symbols[HOOK_free].st_value &&
-		library->symbols[HOOK_free].st_value == find_export(object, "tc_free");
+	return copy ? memcpy(copy, report, report_size(report)) : NULL;
 }
 
-static bool defines(const struct library *library, enum heap_hook hook)
+static int compare_keys(const void *a, const void *b)
 {
-	return library->symbols[hook].st_value;
+	return memcmp(a, b, sizeof(struct file_key));
 }
 
-static bool allocates(const struct library *library)
+static struct object_report *cache_find(const struct file_key *key)
 {
-	return defines(library, HOOK_malloc) || defines(library, HOOK_free) ||
-	       defines(library, HOOK_calloc) || defines(library, HOOK_realloc);
+	struct object_report *report = NULL;
+	struct cached_report **found;
+
+	pthread_mutex_lock(&cache_lock);
+	found = tfind(key, &cache, compare_keys);
+	if (found)
+		report = report_copy(&(*found)->report);
+	pthread_mutex_unlock(&cache_lock);
+	return report;
 }
 
-static int find_libraries(const struct target *target, const struct r_debug *debug,
-			  struct library *allocator, struct library *libc, struct failure *failure)
+static void cache_add(const struct file_key *key, const struct object_report *report)
 {
-	struct link_map entry = { .l_next = debug->r_map };
+	char *entry = malloc(offsetof(struct cached_report, report) + report_size(report)),
+	     **stored;
 
-	for (size_t i = 0; i < MAX_LINK_MAP && entry.l_next; i++) {
-		const struct object *object;
+	if (!entry)
+		return;
+	memcpy(entry, key, sizeof(*key));
+	memcpy(entry + offsetof(struct cached_report, report), report, report_size(report));
 
-		if (!target_read(target, (uint64_t)entry.l_next, &entry, sizeof(entry)))
-			break;
-		object = target_object_at(target, (uint64_t)entry.l_ld);
-		if (!object && maps_find(&target->maps, (uint64_t)entry.l_ld) ==
-				       maps_find_named(&target->maps, "[vdso]"))
-			continue;
-		/* Any library that cannot be read might be the allocator. */
-		if (!object)
-			break;
-
-		read_library(object, entry.l_addr, libc);
-		libc->is_program = i == 0;
-		if (!allocator->path && allocates(libc))
-			*allocator = *libc;
-		if (libc->is_glibc)
-			return 0;
+	pthread_mutex_lock(&cache_lock);
+	if (cache_count++ == MAX_CACHED) {
+		tdestroy(TAKE(cache), free);
+		cache_count = 1;
 	}
-	return fail(failure, -EAGAIN,
-		    "its libraries cannot be listed; if it is just starting, try again");
+	stored = tsearch(entry, &cache, compare_keys);
+	if (!stored || *stored != entry)
+		free(entry);
+	pthread_mutex_unlock(&cache_lock);
 }
 
-/* Code that is linked with an allocator can reach its insides without passing our patches. */
-static int check_allocator(const struct library *allocator, const struct library *libc,
-			   struct failure *failure)
+static void inspect_files(const struct target *target, const void *input, void *result)
 {
-	bool is_jemalloc = defines(allocator, HOOK_mallocx) && defines(allocator, HOOK_mallctl);
+	struct object_report *reports = result;
 
-	if (allocator->is_program)
-		return fail(failure, -ENOEXEC,
-			    "it has an allocator built in; link it with glibc's "
-			    "malloc or a shared jemalloc");
-	if (!(allocator->is_glibc || allocator->is_tcmalloc || is_jemalloc) ||
-	    !defines(allocator, HOOK_malloc) || !defines(allocator, HOOK_free) ||
-	    !defines(allocator, HOOK_posix_memalign) ||
-	    !defines(allocator, HOOK_malloc_usable_size))
-		return fail(failure, -ENOEXEC,
-			    "its allocator, %.200s, is not glibc's, jemalloc or tcmalloc; "
-			    "start it with 'mtectl run' instead",
-			    allocator->path);
-	if (!defines(libc, HOOK__Fork))
-		return fail(failure, -ENOEXEC,
-			    "its glibc is older than 2.34; run it on a newer one");
-	return 0;
-}
-
-static int survey_target(const struct target *target, uint64_t linker, struct survey *survey)
-{
-	const struct object *object = target_object_at(target, linker);
-	uint64_t debug_offset = find_export(object, "_r_debug");
-	struct library libraries[HEAP_PROVIDER_COUNT] = {};
-	struct r_debug debug;
-	int err;
-
-	survey->linker_debug = linker + debug_offset;
-	if (!debug_offset || !target_read(target, survey->linker_debug, &debug, sizeof(debug)))
-		return fail(&survey->failure, -ENOEXEC,
-			    "it does not use glibc; only glibc programs can be protected");
-	read_library(object, linker, &libraries[HEAP_IN_LINKER]);
-	err = find_libraries(target, &debug, &libraries[HEAP_IN_ALLOCATOR],
-			     &libraries[HEAP_IN_LIBC], &survey->failure);
-	if (!err)
-		err = check_allocator(&libraries[HEAP_IN_ALLOCATOR], &libraries[HEAP_IN_LIBC],
-				      &survey->failure);
-
-	for (size_t hook = 0; hook < HEAP_FIRST_OPTIONAL && !err; hook++) {
-		const struct library *library = &libraries[providers[hook]];
-		const GElf_Sym *symbol = &library->symbols[hook];
-		struct function_entry *function = &survey->functions[hook];
-
-		if (!defines(library, hook))
-			continue;
-		function->address = library->bias + symbol->st_value;
-		function->size = symbol->st_size;
-		if (GELF_ST_TYPE(symbol->st_info) != STT_FUNC ||
-		    !target_read(target, function->address, function->code, sizeof(function->code)))
-			err = fail(&survey->failure, -ENOEXEC,
-				   "its %s() is not a plain function; "
-				   "start it with 'mtectl run' instead",
-				   hook_names[hook]);
-	}
-	return err;
-}
-
-/* The mapping is the object's first with code, and so says where the whole was put. */
-static uint64_t bias_of(const struct object *object)
-{
-	__cleanup(elf_endp) Elf *elf = elf_file_open(object->fd);
-	GElf_Phdr segment;
-
-	for (size_t i = 0; elf_file_segment(elf, PT_LOAD, i, &segment); i++)
-		if (segment.p_flags & PF_X)
-			return object->code->start - object->code->offset + segment.p_offset -
-			       segment.p_vaddr;
-	return 0;
-}
-
-/* A file can be mapped without having been loaded. */
-static bool is_loaded(const struct target *target, const struct optional_functions *found)
-{
-	for (size_t hook = HEAP_FIRST_OPTIONAL; hook < HEAP_HOOK_COUNT; hook++) {
-		const struct function_entry *entry = &found->entries[hook];
-		uint32_t code[2];
-
-		if (entry->address && (!target_read(target, entry->address, code, sizeof(code)) ||
-				       memcmp(code, entry->code, function_entry_known(entry)) != 0))
-			return false;
-	}
-	return true;
-}
-
-/* All of an object's or none. Each hook can serve one object. */
-static bool add_optional(const struct optional_functions *found, struct survey *survey)
-{
-	size_t hook;
-
-	for (hook = HEAP_FIRST_OPTIONAL; hook < HEAP_HOOK_COUNT; hook++)
-		if (found->entries[hook].address && survey->functions[hook].address)
-			return false;
-	for (hook = HEAP_FIRST_OPTIONAL; hook < HEAP_HOOK_COUNT; hook++)
-		if (found->entries[hook].address)
-			survey->functions[hook] = found->entries[hook];
-	return true;
-}
-
-static int examine_objects(const struct target *target, const struct request *request,
-			   struct survey *survey)
-{
 	for (size_t i = 0; i < target->object_count; i++) {
-		const struct object *object = &target->objects[i];
-		struct optional_functions found;
-		unsigned int component;
 		struct elf_view view;
 
-		if (is_heap_library(object->code->name) || !elf_view_open(object->fd, &view))
-			continue;
-		component = request->force ? 0 : component_find(&view);
-		if (request->linker && optional_find(&view, bias_of(object), &found) &&
-		    is_loaded(target, &found) && !add_optional(&found, survey) && !request->force &&
-		    optional_has_jit(&found))
-			component = COMPONENT_UNPATCHED_JIT;
-		elf_view_close(&view);
-		if (component)
-			return fail(&survey->failure, -ENOEXEC,
-				    "%s (in %.200s); --force overrides this",
-				    component_objection(component), object->code->name);
+		if (elf_view_open(target->objects[i].fd, &view)) {
+			object_inspect(&view, &reports[i]);
+			elf_view_close(&view);
+		}
+	}
+}
+
+WORKER_JOB(inspect_job, .run = inspect_files);
+
+/* Files that wait for a worker. */
+struct batch {
+	struct mapping mappings[FILES_FOR_WORKER];
+	struct object files[FILES_FOR_WORKER];
+	struct file_key keys[FILES_FOR_WORKER];
+	struct listed_object *objects[FILES_FOR_WORKER];
+	size_t count;
+};
+
+static void batch_clear(struct batch *batch)
+{
+	while (batch->count)
+		close(batch->files[--batch->count].fd);
+}
+
+static int batch_run(struct batch *batch)
+{
+	struct target files = {
+		-1, -1, { batch->mappings, batch->count }, batch->files, batch->count
+	};
+	__autofree struct object_report *reports = NULL;
+	int err;
+
+	if (!batch->count)
+		return 0;
+	reports = malloc(batch->count * sizeof(*reports));
+	if (!reports)
+		return -ENOMEM;
+	err = worker_call(&inspect_job, &files, NULL, 0, reports, batch->count * sizeof(*reports));
+	if (err)
+		return err;
+
+	for (size_t i = 0; i < batch->count; i++) {
+		struct object_report *report = &reports[i];
+
+		if (report->function_count > MAX_OBJECT_FUNCTIONS)
+			return -EBADMSG;
+		for (size_t j = 0; j < report->function_count; j++)
+			report->functions[j].hook[HEAP_HOOK_NAME - 1] = '\0';
+		cache_add(&batch->keys[i], report);
+		batch->objects[i]->loaded.report = report_copy(report);
+		if (!batch->objects[i]->loaded.report)
+			return -ENOMEM;
+	}
+	batch_clear(batch);
+	return 0;
+}
+
+static struct file_key key_of(const struct stat *status, uid_t user)
+{
+	return (struct file_key){ user, status->st_dev, status->st_ino, status->st_size,
+				  status->st_ctim };
+}
+
+/* Leaves an object that is not from a regular file without a report. */
+static int find_report(const struct process *process, uid_t user, struct listed_object *object,
+		       struct batch *batch)
+{
+	struct file_key key;
+	struct stat status;
+	char name[64];
+	int fd;
+
+	if (!object->mapping.inode)
+		return 0;
+	snprintf(name, sizeof(name), "map_files/%" PRIx64 "-%" PRIx64, object->mapping.start,
+		 object->mapping.end);
+	if (fstatat(process->dir, name, &status, 0))
+		return errno == ENOENT ? -ESTALE : -errno;
+	key = key_of(&status, user);
+	object->loaded.report = cache_find(&key);
+	if (object->loaded.report || !S_ISREG(status.st_mode))
+		return 0;
+
+	fd = openat(process->dir, name, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+	if (fd < 0)
+		return errno == ENOENT ? -ESTALE : -errno;
+	fstat(fd, &status);
+	batch->keys[batch->count] = key_of(&status, user);
+	batch->mappings[batch->count] = object->mapping;
+	batch->files[batch->count] = (struct object){ &batch->mappings[batch->count], fd };
+	batch->objects[batch->count++] = object;
+	return batch->count == FILES_FOR_WORKER ? batch_run(batch) : 0;
+}
+
+static int find_reports(const struct process *process, uid_t user, struct object_list *list,
+			size_t first)
+{
+	__cleanup(batch_clear) struct batch batch = {};
+
+	for (size_t i = first; i < list->count; i++) {
+		int err = find_report(process, user, &list->items[i], &batch);
+
+		if (err)
+			return err;
+	}
+	return batch_run(&batch);
+}
+
+static int add_object(struct object_list *list, const struct mapping *mapping,
+		      struct listed_object object)
+{
+	struct listed_object *items;
+
+	if (!mapping)
+		return -ESTALE;
+	items = reallocarray(list->items, list->count + 1, sizeof(*items));
+	if (!items)
+		return -ENOMEM;
+	object.mapping = *mapping;
+	object.loaded.path = mapping->name ?: "memory";
+	list->items = items;
+	list->items[list->count++] = object;
+	return 0;
+}
+
+static void add_guard(struct object_list *list, uint64_t address, uint32_t value)
+{
+	if (list->guard_count < MAX_GUARDS)
+		list->guards[list->guard_count++] = (struct mtectl_patch){ address, value, value };
+}
+
+/* @end is the address of the NULL that ends the namespace's list. */
+static void guard_namespace(struct object_list *list, const struct link_cursor *cursor,
+			    uint64_t end)
+{
+	const struct r_debug *debug = &cursor->namespace.base;
+
+	list->is_changing |= debug->r_state != RT_CONSISTENT;
+	add_guard(list, cursor->namespace_address + offsetof(struct r_debug, r_version),
+		  debug->r_version);
+	add_guard(list, cursor->namespace_address + offsetof(struct r_debug, r_state),
+		  debug->r_state);
+	add_guard(list, end, 0);
+	add_guard(list, end + sizeof(uint32_t), 0);
+}
+
+static bool is_ours_or_kernels(const struct mapping *mapping)
+{
+	return mapping && mapping->name &&
+	       (!strcmp(mapping->name, "[vdso]") || is_heap_library(mapping->name));
+}
+
+static int list_objects(const struct target *target, uint64_t debug, struct object_list *list)
+{
+	struct link_cursor cursor = link_cursor_for(debug, read_target, (void *)target);
+	const struct link_map *entry = &cursor.object;
+
+	while (link_cursor_next(&cursor)) {
+		const struct mapping *mapping = maps_find(&target->maps, (uint64_t)entry->l_ld);
+		struct listed_object object = { .loaded = { entry->l_addr,
+							    .is_program = list->count == 1 },
+						.starts_namespace = cursor.starts_namespace };
+		int err = 0;
+
+		if (entry->l_ld && entry->l_addr != list->items[0].loaded.bias &&
+		    !is_ours_or_kernels(mapping))
+			err = add_object(list, mapping, object);
+		if (err)
+			return err;
+		if (!entry->l_next)
+			guard_namespace(list, &cursor,
+					cursor.object_address + offsetof(struct link_map, l_next));
+	}
+	if (cursor.has_failed)
+		return -ESTALE;
+	if (!cursor.object_address) {
+		guard_namespace(list, &cursor, debug + offsetof(struct r_debug, r_map));
+		list->is_changing = true;
 	}
 	return 0;
 }
 
-static void survey_in_worker(const struct target *target, const void *input, void *result)
+int find_hooks(const struct process *process, const struct target *target, bool only_linker,
+	       struct object_list *list, struct heap_stop *stop)
 {
-	const struct request *request = input;
-	struct survey *survey = result;
+	uint64_t linker = process_auxv(process, AT_BASE), debug;
+	uid_t user = process_user(process);
+	int err;
 
-	if (request->linker)
-		survey->err = survey_target(target, request->linker, survey);
-	if (!survey->err)
-		survey->err = examine_objects(target, request, survey);
-}
-
-WORKER_JOB(find_hooks_job, .run = survey_in_worker);
-
-static int run_survey(const struct process *process, struct request request, struct survey *survey,
-		      struct failure *failure)
-{
-	__cleanup(target_close) struct target target = TARGET_NONE;
-	int err = target_open(process, O_RDONLY, &target);
-
+	if (!linker) {
+		*stop = (struct heap_stop){
+			HEAP_STOP_REFUSED, "it is statically linked, or was started through ld.so; "
+					   "run a dynamically linked build directly"
+		};
+		return -ENOEXEC;
+	}
+	err = add_object(list, maps_find(&target->maps, linker),
+			 (struct listed_object){ .loaded.bias = linker });
 	if (!err)
-		err = target_open_objects(&target, process);
-	if (!err)
-		err = worker_call(&find_hooks_job, &target, &request, sizeof(request), survey,
-				  sizeof(*survey));
+		err = find_reports(process, user, list, 0);
 	if (err)
-		return fail(failure, err, "cannot read the libraries of process %d: %m",
-			    process->pid);
-	if (survey->err)
-		return fail(failure, -ENOEXEC, "cannot protect process %d: %.400s", process->pid,
-			    survey->failure.text);
-	return 0;
+		return err;
+
+	debug = planner_find_debug(&list->items[0].loaded, stop);
+	if (!debug)
+		return -ENOEXEC;
+	list->is_changing = only_linker;
+	if (only_linker)
+		return 0;
+	err = list_objects(target, debug, list);
+	return err ? err : find_reports(process, user, list, 1);
 }
 
-int survey_process(const struct process *process, bool force, struct survey *survey,
-		   struct failure *failure)
+void object_list_free(struct object_list *list)
 {
-	struct request request = { process_auxv(process, AT_BASE), force };
-
-	if (!request.linker)
-		return fail(failure, -ENOEXEC,
-			    "cannot protect process %d: it is statically linked, or "
-			    "was started through ld.so; run a dynamically linked build directly",
-			    process->pid);
-	return run_survey(process, request, survey, failure);
-}
-
-int survey_components(const struct process *process, struct failure *failure)
-{
-	struct survey survey;
-
-	return run_survey(process, (struct request){}, &survey, failure);
+	while (list->count)
+		free((void *)list->items[--list->count].loaded.report);
+	free(TAKE(list->items));
 }

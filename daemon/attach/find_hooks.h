@@ -1,28 +1,37 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Lists the objects that a process has loaded, with what the adapters find in each. */
 #ifndef ATTACH_FIND_HOOKS_H
 #define ATTACH_FIND_HOOKS_H
 
-#include "abi/hooks.h"
-#include "inspect/veneer.h"
+#include "inspect/planner.h"
 #include "process/target.h"
 
-extern const char *const hook_names[HEAP_HOOK_COUNT];
+/* Four words for each of glibc's namespaces. */
+#define MAX_GUARDS 64
 
-struct survey {
-	/* The address is 0 for a function that the process does not have. */
-	struct function_entry functions[HEAP_HOOK_COUNT];
-	uint64_t linker_debug; /* the address of _r_debug */
-	int err;
-	struct failure failure;
+struct listed_object {
+	struct loaded_object loaded; /* its report is NULL if the file cannot be read */
+	struct mapping mapping;	     /* any one of the file's; the name is the target's */
+	bool starts_namespace;
+};
+
+struct object_list {
+	/* The dynamic linker, and then the others in its order. */
+	struct listed_object *items;
+	size_t count;
+	/* The linker has yet to list its objects, or is changing a list. */
+	bool is_changing;
+	/* Patches that change nothing, and fail once the process has loaded more. */
+	struct mtectl_patch guards[MAX_GUARDS];
+	size_t guard_count;
 };
 
 /*
- * Finds the functions to take over, or says why the process's allocator is not one
- * we know. Unless @force is set, it also does what survey_components() does.
+ * The caller frees @list even on failure. -ENOEXEC, with @stop set, if the process has no dynamic
+ * linker that we know. -ESTALE if it changed meanwhile.
  */
-int survey_process(const struct process *process, bool force, struct survey *survey,
-		   struct failure *failure);
-/* Fails if the process has a component that tags would break. */
-int survey_components(const struct process *process, struct failure *failure);
+int find_hooks(const struct process *process, const struct target *target, bool only_linker,
+	       struct object_list *list, struct heap_stop *stop);
+void object_list_free(struct object_list *list);
 
 #endif

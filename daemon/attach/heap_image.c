@@ -3,113 +3,125 @@
 #include <fcntl.h>
 #include <string.h>
 
-#include "attach/find_hooks.h"
 #include "attach/heap_image.h"
-#include "elf/elf_file.h"
+#include "base/cleanup.h"
 
 #define IMAGE_PATH PRIVATE_LIBDIR "/libmtectl-heap-attached.so"
 
-static int add_relocations(struct heap_image *image, Elf_Data *table)
+void *heap_image_data_at(const struct heap_image *image, uint64_t address, size_t size)
 {
-	size_t count = table ? table->d_size / sizeof(Elf64_Rela) : 0;
+	uint64_t offset = address - image->base - image->data_start;
 
-	if (!count || image->relocations)
-		return -ENOEXEC;
-	image->relocations = malloc(table->d_size);
-	if (!image->relocations)
-		return -ENOMEM;
-	memcpy(image->relocations, table->d_buf, table->d_size);
-	image->relocation_count = count;
-	for (size_t i = 0; i < count; i++)
-		if (ELF64_R_TYPE(image->relocations[i].r_info) != R_AARCH64_RELATIVE ||
-		    image->relocations[i].r_offset - image->data_start >
-			    image->data_filled - sizeof(uint64_t))
-			return -ENOEXEC;
-	return 0;
+	return offset <= image->data_filled && size <= image->data_filled - offset ?
+		       image->data + offset :
+		       NULL;
 }
 
-static int read_relocations(struct heap_image *image, Elf *elf)
+bool heap_image_read(void *data, uint64_t address, void *buffer, size_t size)
 {
-	Elf_Scn *section = NULL;
-	GElf_Shdr header;
-	int err = 0;
+	const struct heap_image *image = data;
+	uint64_t position = address - image->base;
+	const void *bytes;
 
-	while (!err && (section = elf_nextscn(elf, section)))
-		if (!gelf_getshdr(section, &header) || header.sh_type == SHT_RELR)
-			err = -ENOEXEC;
-		else if (header.sh_type == SHT_RELA && header.sh_size)
-			err = add_relocations(image, elf_getdata(section, NULL));
-	return err;
+	/* What follows the initialised data is zero. */
+	if (position >= image->data_start + image->data_filled) {
+		memset(buffer, 0, size);
+		return position + size <= image->data_start + image->data_size;
+	}
+	if (position < image->code_size)
+		bytes = elf_view_at(&image->view, position, size, 1);
+	else
+		bytes = heap_image_data_at(image, address, size);
+	if (bytes)
+		memcpy(buffer, bytes, size);
+	return bytes;
 }
 
-static int read_data(struct heap_image *image, const GElf_Phdr *data, uint64_t control)
+static bool apply_relocations(struct heap_image *image, const Elf64_Shdr *section)
 {
-	uint64_t page = sysconf(_SC_PAGESIZE), slack = data->p_vaddr % page;
+	const Elf64_Rela *table = elf_view_at(&image->view, section->sh_offset, section->sh_size,
+					      _Alignof(Elf64_Rela));
 
-	image->data_start = data->p_vaddr - slack;
-	image->data_size = (slack + data->p_memsz + page - 1) & -page;
-	image->data_filled = slack + data->p_filesz;
-	if (control < data->p_vaddr ||
-	    control + sizeof(*image->control) > data->p_vaddr + data->p_filesz)
-		return -ENOEXEC;
+	for (size_t i = 0; table && i < section->sh_size / sizeof(*table); i++) {
+		void *place = heap_image_data_at(image, image->base + table[i].r_offset,
+						 sizeof(uint64_t));
 
-	image->data = calloc(1, image->data_filled);
-	if (!image->data)
-		return -ENOMEM;
-	if (pread(image->fd, image->data + slack, data->p_filesz, (off_t)data->p_offset) !=
-	    (ssize_t)data->p_filesz)
-		return -ENOEXEC;
-	image->control = (struct heap_control *)(image->data + (control - image->data_start));
-	return image->control->magic == HEAP_MAGIC && image->control->version == HEAP_VERSION ?
-		       0 :
-		       -ENOEXEC;
+		if (!place || ELF64_R_TYPE(table[i].r_info) != R_AARCH64_RELATIVE)
+			return false;
+		memcpy(place, &(uint64_t){ image->base + table[i].r_addend }, sizeof(uint64_t));
+	}
+	return table;
+}
+
+static bool relocate(struct heap_image *image)
+{
+	for (size_t i = 0; i < image->view.section_count; i++) {
+		const Elf64_Shdr *section = &image->view.sections[i];
+
+		if (section->sh_type == SHT_RELR ||
+		    (section->sh_type == SHT_RELA && !apply_relocations(image, section)))
+			return false;
+	}
+	return true;
 }
 
 static int parse(struct heap_image *image)
 {
-	__cleanup(elf_endp) Elf *elf = elf_file_open(image->fd);
-	GElf_Sym symbols[HEAP_HOOK_COUNT];
-	GElf_Phdr code, data, more;
-	GElf_Ehdr header;
+	const struct elf_view *view = &image->view;
+	const Elf64_Phdr *code = elf_view_segment(view, PT_LOAD, 0);
+	const Elf64_Phdr *data = elf_view_segment(view, PT_LOAD, 1);
+	uint64_t page = sysconf(_SC_PAGESIZE), slack;
+	const void *contents;
 
-	if (!gelf_getehdr(elf, &header) || !elf_file_segment(elf, PT_LOAD, 0, &code) ||
-	    !elf_file_segment(elf, PT_LOAD, 1, &data) || elf_file_segment(elf, PT_LOAD, 2, &more) ||
-	    code.p_vaddr || code.p_offset)
+	if (!code || !data || elf_view_segment(view, PT_LOAD, 2) || code->p_vaddr || code->p_offset)
 		return -ENOEXEC;
-	image->code_size = code.p_filesz;
+	contents = elf_view_at(view, data->p_offset, data->p_filesz, 1);
+	if (!contents)
+		return -ENOEXEC;
 
-	elf_file_find_exports(elf, hook_names, HEAP_HOOK_COUNT, symbols);
-	for (size_t hook = 0; hook < HEAP_HOOK_COUNT; hook++) {
-		if (!symbols[hook].st_value)
-			return -ENOEXEC;
-		image->hooks[hook] = symbols[hook].st_value;
-	}
-	return read_data(image, &data, header.e_entry) ?: read_relocations(image, elf);
+	slack = data->p_vaddr % page;
+	image->code_size = code->p_filesz;
+	image->data_start = data->p_vaddr - slack;
+	image->data_size = (slack + data->p_memsz + page - 1) & -page;
+	image->data_filled = slack + data->p_filesz;
+	image->data = calloc(1, image->data_filled);
+	if (!image->data)
+		return -ENOMEM;
+	memcpy(image->data + slack, contents, data->p_filesz);
+
+	image->header = heap_image_data_at(image, ((const Elf64_Ehdr *)view->bytes)->e_entry,
+					   sizeof(*image->header));
+	if (!image->header || image->header->magic != HEAP_MAGIC ||
+	    image->header->size < sizeof(*image->header) || !relocate(image))
+		return -ENOEXEC;
+	return 0;
 }
 
-/* The caller frees @image even on failure. */
 int heap_image_load(struct heap_image *image, struct failure *failure)
 {
 	int err;
 
 	image->fd = open(IMAGE_PATH, O_RDONLY | O_CLOEXEC);
-	err = image->fd < 0 ? -errno : parse(image);
+	if (image->fd < 0)
+		err = -errno;
+	else
+		err = elf_view_open(image->fd, &image->view) ? parse(image) : -ENOEXEC;
 	if (err)
-		return fail(failure, err,
-			    "cannot load %s: %m; restart mtectld, or reinstall mtectl", IMAGE_PATH);
+		return fail(failure, err, "cannot load %s: %m; reinstall mtectl", IMAGE_PATH);
 	return 0;
 }
 
+/* heap_image_load() has shown that this works. */
 void heap_image_relocate(struct heap_image *image, uint64_t base)
 {
-	for (size_t i = 0; i < image->relocation_count; i++)
-		memcpy(image->data + (image->relocations[i].r_offset - image->data_start),
-		       &(uint64_t){ base + image->relocations[i].r_addend }, sizeof(uint64_t));
+	image->base = base;
+	relocate(image);
 }
 
 void heap_image_free(struct heap_image *image)
 {
-	free(TAKE(image->relocations));
+	if (image->view.bytes)
+		elf_view_close(&image->view);
 	closep(&image->fd);
 	free(TAKE(image->data));
 }

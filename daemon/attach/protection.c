@@ -1,15 +1,43 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* Reads a process's protection from the module, its memory map and its heap's header. */
 #include <fcntl.h>
+#include <string.h>
 
-#include "adapters/components.h"
-#include "attach/protection.h"
+#include "attach/inspection.h"
 #include "process/timed_call.h"
+
+#define POOL_LIBRARY "libmtectl.so"
 
 static bool has_tagged_memory(const struct process *process)
 {
 	__cleanup(fclosep) FILE *smaps = process_fopen(process, "smaps");
 
 	return smaps && coverage_has_tags(smaps);
+}
+
+static bool has_pool_library(const struct maps *maps)
+{
+	for (size_t i = 0; i < maps->count; i++)
+		if (maps->items[i].name &&
+		    !strncmp(basename(maps->items[i].name), POOL_LIBRARY, strlen(POOL_LIBRARY)))
+			return true;
+	return false;
+}
+
+static void describe_heap(const struct remote_heap *heap, struct protection *protection)
+{
+	const struct heap_header *header = &heap->header;
+
+	protection->heap = HEAP_KIND_OURS;
+	protection->is_enabled = heap->options & HEAP_ENABLED;
+	protection->has_stacks = heap->options & HEAP_STACKS;
+	protection->is_requested = protection->is_enabled || header->request.options & HEAP_ENABLED;
+	protection->from_start = protection->is_enabled && header->is_from_start;
+	protection->is_waiting =
+		header->request.options & HEAP_ENABLED && !header->stop.kind &&
+		(!protection->is_enabled || protection->state.flags & MTECTL_STATE_UNANSWERED);
+	protection->is_passing_on = header->is_passing_on;
+	protection->stop = header->stop;
 }
 
 int inspection_open(const struct process *process, int access, struct inspection *inspection,
@@ -21,16 +49,12 @@ int inspection_open(const struct process *process, int access, struct inspection
 	if (err)
 		return fail(failure, err, "cannot open the memory of process %d: %m", process->pid);
 
-	err = remote_heap_find(&inspection->target, &inspection->heap);
-	if (!err) {
-		protection->heap = HEAP_KIND_OURS;
-		protection->heap_options = inspection->heap.control.mode.options;
-		protection->heap_veto = inspection->heap.control.veto;
-	} else if (err == -EPROTO) {
-		protection->heap = HEAP_KIND_OTHER_VERSION;
+	if (!remote_heap_find(&inspection->target, &inspection->heap)) {
+		describe_heap(&inspection->heap, protection);
 	} else if (protection->state.flags & MTECTL_STATE_TAGGED_ADDR &&
 		   has_tagged_memory(process)) {
 		protection->heap = HEAP_KIND_OWN;
+		protection->only_pools = has_pool_library(&inspection->target.maps);
 	}
 	return 0;
 }
@@ -48,7 +72,7 @@ static bool measure_coverage(const struct process *process, const struct heap_co
 	__autofree char *exe = process_exe(process);
 
 	if (smaps)
-		*coverage = coverage_measure(smaps, shape, custom_allocator_find(exe));
+		*coverage = coverage_measure(smaps, shape, adapter_for_program(exe));
 	return smaps;
 }
 
@@ -82,37 +106,25 @@ int protection_read(struct module *module, const struct process *process, bool m
 	return err == -ETIME ? 0 : err;
 }
 
-const char *protection_obstacle(const struct protection *protection)
+const char *protection_reason(const struct protection *protection)
 {
 	if (protection->heap == HEAP_KIND_UNKNOWN)
 		return "its memory cannot be read, because it or others of its user hang in the kernel";
-	if (protection->heap == HEAP_KIND_OTHER_VERSION)
-		return "it has the heap of another mtectl version; restart it";
-	if (protection->heap_veto >= HEAP_VETO_COMPONENT)
-		return component_objection(protection->heap_veto - HEAP_VETO_COMPONENT);
-	switch (protection->heap_veto) {
-	case HEAP_NO_VETO:
-		return NULL;
-	case HEAP_VETO_BYPASSED:
-		return "it has an allocator built in; link it with glibc's malloc or a shared jemalloc";
-	case HEAP_VETO_DISCARDED:
-		return "it is a forked child that has discarded tagged memory; protect its parent";
-	default:
-		return "its heap could not start; see its standard error and limits, and restart it";
-	}
-}
-
-const char *protection_gap(const struct protection *protection)
-{
-	if (protection_obstacle(protection))
-		return protection_obstacle(protection);
+	if (protection->stop.kind)
+		return protection->stop.reason;
+	if (protection->is_waiting)
+		return "it has loaded code that mtectld has yet to examine";
 	if (protection->state.flags & MTECTL_STATE_MIXED)
 		return "its threads are in different modes";
 	if (protection->state.mode == MTECTL_CHECK_OFF)
 		return "checks are off";
 	if (protection->heap == HEAP_KIND_NONE)
 		return "nothing tags its memory";
-	if (protection->heap == HEAP_KIND_OURS && !(protection->heap_options & HEAP_ENABLED))
+	if (protection->only_pools)
+		return "only what it tags through libmtectl is checked, and not its heap";
+	if (protection->heap == HEAP_KIND_OURS && !protection->is_enabled)
 		return "its tagging heap is disabled";
+	if (protection->is_passing_on)
+		return "its tagging heap is refused memory, so new blocks have no tags";
 	return NULL;
 }

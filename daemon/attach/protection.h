@@ -3,7 +3,7 @@
 #ifndef ATTACH_PROTECTION_H
 #define ATTACH_PROTECTION_H
 
-#include "attach/remote_heap.h"
+#include "abi/header.h"
 #include "kernel/module.h"
 #include "process/coverage.h"
 
@@ -11,15 +11,23 @@ enum heap_kind {
 	HEAP_KIND_NONE,
 	HEAP_KIND_OWN, /* the program tags its own memory */
 	HEAP_KIND_OURS,
-	HEAP_KIND_OTHER_VERSION,
 	HEAP_KIND_UNKNOWN, /* the process hangs */
 };
 
 struct protection {
 	struct mtectl_state state;
 	enum heap_kind heap;
-	uint32_t heap_options;
-	uint32_t heap_veto;
+	/* With HEAP_KIND_OWN: the tags come from libmtectl, which leaves malloc() alone. */
+	bool only_pools;
+
+	/* With HEAP_KIND_OURS. */
+	bool is_enabled, has_stacks;
+	bool is_requested; /* it was asked to be on, whether or not it is */
+	bool from_start;   /* it has been on since before the first allocation */
+	bool is_waiting;   /* it is off until protect_refresh() has examined the process */
+	bool is_passing_on;
+	struct heap_stop stop;
+
 	bool is_measured;
 	struct coverage coverage;
 };
@@ -27,23 +35,7 @@ struct protection {
 /* Measuring walks the process's page tables, which takes as long as its memory is large. */
 int protection_read(struct module *module, const struct process *process, bool measure,
 		    struct protection *protection, struct failure *failure);
-/* Why the process is not protected, or NULL if it is. */
-const char *protection_gap(const struct protection *protection);
-/* Why the heap that is in the process cannot be turned on, or NULL. */
-const char *protection_obstacle(const struct protection *protection);
-
-/* For use within a visit, by one who goes on to change the heap. */
-struct inspection {
-	struct protection protection;
-	struct target target;
-	struct remote_heap heap;
-};
-
-#define INSPECTION_NONE ((struct inspection){ .target = TARGET_NONE })
-
-/* The protection's state must be filled in. @access is O_RDONLY or O_RDWR. */
-int inspection_open(const struct process *process, int access, struct inspection *inspection,
-		    struct failure *failure);
-void inspection_close(struct inspection *inspection);
+/* Why the process is not protected, or NULL if it is. The text may be @protection's own. */
+const char *protection_reason(const struct protection *protection);
 
 #endif

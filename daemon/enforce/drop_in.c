@@ -3,7 +3,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "abi/layout.h"
+#include "abi/header.h"
 #include "base/replace_file.h"
 #include "enforce/drop_in.h"
 #include "enforce/unit_filter.h"

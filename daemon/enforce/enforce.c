@@ -2,7 +2,6 @@
 /* Compares what a process has with what its rule asks for, changes it, and logs the outcome. */
 #include <search.h>
 
-#include "abi/layout.h"
 #include "attach/protect.h"
 #include "attach/protection.h"
 #include "enforce/active_policy.h"
@@ -78,11 +77,11 @@ static bool complies(const struct protection *now, struct setting wanted)
 	if (now->heap == HEAP_KIND_UNKNOWN)
 		return false;
 	if (wanted.mode == MTECTL_CHECK_OFF)
-		return now->state.mode == MTECTL_CHECK_OFF && !(now->heap_options & HEAP_ENABLED);
-	if (protection_gap(now) || now->state.mode != wanted.mode ||
+		return now->state.mode == MTECTL_CHECK_OFF && !now->is_requested;
+	if (protection_reason(now) || now->state.mode != wanted.mode ||
 	    !!(now->state.flags & MTECTL_STATE_AUDIT) != wanted.audit)
 		return false;
-	return now->heap != HEAP_KIND_OURS || !!(now->heap_options & HEAP_STACKS) == wanted.stacks;
+	return now->heap != HEAP_KIND_OURS || now->has_stacks == wanted.stacks;
 }
 
 static int apply_rule(const struct candidate *candidate, const struct change_reason *cause,

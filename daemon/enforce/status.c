@@ -2,7 +2,6 @@
 /* Turns what attach/ reads of a process into JSON. */
 #include <systemd/sd-login.h>
 
-#include "abi/layout.h"
 #include "attach/protection.h"
 #include "base/cleanup.h"
 #include "base/text.h"
@@ -14,8 +13,9 @@
 				     SD_JSON_BUILD_UNSIGNED((protection).coverage.name))
 
 static const char *const heap_names[] = {
-	[HEAP_KIND_NONE] = "none",	 [HEAP_KIND_OWN] = "own",
-	[HEAP_KIND_OURS] = "mtectl",	 [HEAP_KIND_OTHER_VERSION] = "mtectl",
+	[HEAP_KIND_NONE] = "none",
+	[HEAP_KIND_OWN] = "own",
+	[HEAP_KIND_OURS] = "mtectl",
 	[HEAP_KIND_UNKNOWN] = "unknown",
 };
 
@@ -23,15 +23,15 @@ static int describe(struct module *module, const struct process *process, bool m
 		    sd_json_variant **status, struct failure *failure)
 {
 	__autofree char *name = process_name(process), *exe = process_exe(process), *unit = NULL;
-	const struct custom_allocator *allocator = custom_allocator_find(exe);
+	const struct adapter *server = adapter_for_program(exe);
 	struct protection protection;
-	const char *gap;
+	const char *reason;
 	int err;
 
 	err = protection_read(module, process, measure, &protection, failure);
 	if (err)
 		return err;
-	gap = protection_gap(&protection);
+	reason = protection_reason(&protection);
 	sd_pidfd_get_unit(process->pidfd, &unit);
 
 	err = sd_json_buildo(
@@ -43,11 +43,11 @@ static int describe(struct module *module, const struct process *process, bool m
 							  mode_name(protection.state.mode)),
 		SD_JSON_BUILD_PAIR_BOOLEAN("audit",
 					   !!(protection.state.flags & MTECTL_STATE_AUDIT)),
-		SD_JSON_BUILD_PAIR_BOOLEAN("protected", !gap), JSON_PAIR_TEXT("reason", gap),
+		SD_JSON_BUILD_PAIR_BOOLEAN("protected", !reason), JSON_PAIR_TEXT("reason", reason),
 		SD_JSON_BUILD_PAIR_STRING("heap", heap_names[protection.heap]),
-		SD_JSON_BUILD_PAIR_BOOLEAN("stacks", !!(protection.heap_options & HEAP_STACKS)),
+		SD_JSON_BUILD_PAIR_BOOLEAN("stacks", protection.has_stacks),
 		SD_JSON_BUILD_PAIR_INTEGER("threads", protection.state.threads),
-		JSON_PAIR_TEXT("carves", allocator ? allocator->memory : NULL),
+		JSON_PAIR_TEXT("carves", server ? server->own_memory : NULL),
 		PAIR_COVERAGE(protection, tagged), PAIR_COVERAGE(protection, uncovered),
 		PAIR_COVERAGE(protection, large), PAIR_COVERAGE(protection, shared));
 	return err < 0 ? fail(failure, err, "cannot describe process %d: %m", process->pid) : 0;

@@ -55,6 +55,6 @@ int unit_filter_find_obstacle(const struct unit *unit, bool by_device, const cha
 	if (err < 0)
 		return err;
 	filter.list = list;
-	*obstacle = seccomp_find_named_obstacle(judge, &filter, heap_need_to_start(by_device));
+	*obstacle = seccomp_find_named_obstacle(judge, &filter, preloaded_caller(by_device));
 	return 0;
 }

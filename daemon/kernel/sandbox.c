@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* Copies the filters out of the kernel with bpf/filters.bpf.c, and runs them here. */
 #include <bpf/bpf.h>
 #include <pthread.h>
 #include <string.h>
@@ -38,17 +39,18 @@ static int read_filters(const struct process *process, const struct filter_dump 
 	return (*dump)->incomplete ? -E2BIG : 0;
 }
 
-static const char *find_obstacle(const struct filter_dump *dump, enum heap_need need)
+static const char *find_forbidden_call(const struct filter_dump *dump, unsigned int caller)
 {
-	const char *obstacle = dump->strict ? "mmap" : NULL;
+	const char *call = dump->strict ? "mmap" : NULL;
 	const struct sock_filter *code = dump->code;
 
-	for (size_t i = 0; i < dump->count && !obstacle; code += dump->lengths[i++])
-		obstacle = seccomp_find_obstacle(code, dump->lengths[i], need);
-	return obstacle;
+	for (size_t i = 0; i < dump->count && !call; code += dump->lengths[i++])
+		call = seccomp_find_forbidden_call(code, dump->lengths[i], caller);
+	return call;
 }
 
-int sandbox_read(const struct process *process, struct sandbox *sandbox)
+int sandbox_find_forbidden_call(const struct process *process, unsigned int caller,
+				const char **call)
 {
 	/* There is one dump. */
 	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -57,8 +59,7 @@ int sandbox_read(const struct process *process, struct sandbox *sandbox)
 
 	pthread_mutex_lock(&lock);
 	err = read_filters(process, &dump);
-	for (size_t need = 0; !err && dump && need < HEAP_NEED_COUNT; need++)
-		sandbox->obstacles[need] = find_obstacle(dump, need);
+	*call = err || !dump ? NULL : find_forbidden_call(dump, caller);
 	pthread_mutex_unlock(&lock);
 	return err;
 }

@@ -14,58 +14,17 @@
 #include "kernel/seccomp.h"
 #include "uapi/mtectl.h"
 
-#define SOMEWHERE 0x450000000000ULL
-#define READ_WRITE (PROT_READ | PROT_WRITE)
-#define FD 9
-#define NEARBY (MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE)
-#define PLACED (NEARBY | MAP_NORESERVE)
-#define SYNC_MODE (PR_TAGGED_ADDR_ENABLE | PR_MTE_TCF_SYNC | 0xfffeUL << PR_MTE_TAG_SHIFT)
-#define CALL(name) #name, SYS_##name
+#define ANY_CALL(name)
+#define FORM(name, callers, may_fail, ...) \
+	{ #name, SYS_##name, callers, may_fail, { __VA_ARGS__ } },
 
-#define STARTS (1U << HEAP_TO_START | 1U << HEAP_TO_START_BY_DEVICE)
-#define RUNS (1U << HEAP_TO_RUN | STARTS)
-#define EXAMINES (1U << HEAP_TO_EXAMINE | STARTS)
-
-/* Every form of call in libmtectl/heap/. */
 static const struct call {
-	unsigned int needs;
 	const char *name;
 	int number;
-	bool may_fail; /* an errno does no harm */
+	unsigned int callers;
+	bool may_fail;
 	uint64_t arguments[6];
-} calls[] = {
-	{ RUNS, CALL(mmap), false, { SOMEWHERE, 1 << 20, READ_WRITE, PLACED, -1 } },
-	{ RUNS, CALL(mmap), false, { SOMEWHERE, 1 << 20, READ_WRITE | PROT_MTE, PLACED, -1 } },
-	{ RUNS, CALL(mmap), true, { 0, 1 << 30, READ_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1 } },
-	{ RUNS, CALL(munmap), false, { SOMEWHERE, 1 << 20 } },
-	{ RUNS, CALL(mprotect), false, { SOMEWHERE, 1 << 20, PROT_NONE } },
-	{ RUNS, CALL(mprotect), false, { SOMEWHERE, 1 << 20, READ_WRITE } },
-	{ RUNS, CALL(madvise), false, { SOMEWHERE, 1 << 20, MADV_DONTNEED } },
-	{ RUNS, CALL(madvise), true, { SOMEWHERE, 4096, MADV_DONTDUMP } },
-	{ RUNS, CALL(madvise), true, { SOMEWHERE, 4096, MADV_DODUMP } },
-	{ RUNS, CALL(futex), false, { SOMEWHERE, FUTEX_WAIT_PRIVATE, 2 } },
-	{ RUNS, CALL(futex), false, { SOMEWHERE, FUTEX_WAKE_PRIVATE, 1 } },
-	{ RUNS, CALL(rt_sigprocmask), false, { -1, SOMEWHERE, 0, 8 } },
-	{ RUNS, CALL(gettid), false, {} },
-	{ RUNS, CALL(getpid), false, {} },
-	{ RUNS, CALL(write), true, { 2, SOMEWHERE, 64 } },
-	{ RUNS, CALL(prctl), true, { PR_SET_TAGGED_ADDR_CTRL, PR_TAGGED_ADDR_ENABLE } },
-	{ RUNS, CALL(madvise), true, { SOMEWHERE, 1 << 20, MADV_NOHUGEPAGE } },
-
-	{ EXAMINES, CALL(openat), false, { AT_FDCWD, SOMEWHERE, O_RDONLY | O_CLOEXEC } },
-	{ EXAMINES, CALL(openat), true, { AT_FDCWD, SOMEWHERE, O_RDWR | O_CLOEXEC } },
-	{ EXAMINES, CALL(fstat), false, { FD, SOMEWHERE } },
-	{ EXAMINES, CALL(close), false, { FD } },
-	{ EXAMINES, CALL(pread64), false, { FD, SOMEWHERE, 8, SOMEWHERE } },
-	{ EXAMINES, CALL(pwrite64), false, { FD, SOMEWHERE, 4, SOMEWHERE } },
-	{ EXAMINES, CALL(mmap), false, { 0, 1 << 20, PROT_READ, MAP_PRIVATE, FD } },
-	{ EXAMINES, CALL(mmap), true, { SOMEWHERE, 4096, PROT_READ | PROT_EXEC, NEARBY, -1 } },
-	{ EXAMINES, CALL(ioctl), true, { FD, MTECTL_IOC_SET, SOMEWHERE } },
-
-	{ STARTS, CALL(getrandom), true, { SOMEWHERE, 8, GRND_NONBLOCK } },
-	{ 1U << HEAP_TO_START, CALL(prctl), false, { PR_SET_TAGGED_ADDR_CTRL, SYNC_MODE } },
-	{ 1U << HEAP_TO_START_BY_DEVICE, CALL(ioctl), false, { FD, MTECTL_IOC_SET, SOMEWHERE } },
-};
+} calls[] = { HEAP_SYSTEM_CALLS(ANY_CALL, FORM) };
 
 struct machine {
 	uint32_t a, x, memory[BPF_MEMWORDS];
@@ -179,31 +138,31 @@ uint32_t seccomp_run(const struct sock_filter *code, size_t length, const struct
 	return SECCOMP_RET_KILL_PROCESS;
 }
 
-static bool is_obstacle(const struct call *call, uint32_t action)
+static bool is_forbidden(const struct call *call, uint32_t action)
 {
 	return action != SECCOMP_RET_ALLOW && action != SECCOMP_RET_LOG &&
 	       !(action == SECCOMP_RET_ERRNO && call->may_fail);
 }
 
-const char *seccomp_find_obstacle(const struct sock_filter *code, size_t length,
-				  enum heap_need need)
+const char *seccomp_find_forbidden_call(const struct sock_filter *code, size_t length,
+					unsigned int caller)
 {
 	for (const struct call *call = calls; call < calls + ARRAY_SIZE(calls); call++) {
 		struct seccomp_data data = { .nr = call->number, .arch = AUDIT_ARCH_AARCH64 };
 
 		memcpy(data.args, call->arguments, sizeof(data.args));
-		if (call->needs & 1U << need &&
-		    is_obstacle(call, seccomp_run(code, length, &data) & SECCOMP_RET_ACTION_FULL))
+		if (call->callers & caller &&
+		    is_forbidden(call, seccomp_run(code, length, &data) & SECCOMP_RET_ACTION_FULL))
 			return call->name;
 	}
 	return NULL;
 }
 
 const char *seccomp_find_named_obstacle(seccomp_judge judge, const void *filter,
-					enum heap_need need)
+					unsigned int caller)
 {
 	for (const struct call *call = calls; call < calls + ARRAY_SIZE(calls); call++)
-		if (call->needs & 1U << need && is_obstacle(call, judge(filter, call->name)))
+		if (call->callers & caller && is_forbidden(call, judge(filter, call->name)))
 			return call->name;
 	return NULL;
 }

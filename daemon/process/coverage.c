@@ -1,16 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* Sums up /proc/PID/smaps. */
 #include <string.h>
 
 #include "base/cleanup.h"
 #include "process/coverage.h"
-
-static const struct custom_allocator custom_allocators[] = {
-	{ "mariadbd", "InnoDB buffer pool and memory roots", true },
-	{ "memcached", "slabs", false },
-	{ "mysqld", "InnoDB buffer pool and memory roots", true },
-	{ "nginx", "pools and shared zones", true },
-	{ "postgres", "memory contexts and shared buffers", true },
-};
 
 /* How the kernel names shared memory that is no file. */
 static const char *const shared_names[] = {
@@ -21,19 +14,6 @@ struct usage {
 	uint64_t start, resident, private;
 	bool shared;
 };
-
-const struct custom_allocator *custom_allocator_find(const char *exe)
-{
-	const char *name = exe ? basename(exe) : "";
-
-	/* After an upgrade, " (deleted)" follows the name. */
-	for (size_t i = 0; i < ARRAY_SIZE(custom_allocators); i++)
-		if (strcspn(name, " ") == strlen(custom_allocators[i].program) &&
-		    !strncmp(name, custom_allocators[i].program,
-			     strlen(custom_allocators[i].program)))
-			return &custom_allocators[i];
-	return NULL;
-}
 
 static uint64_t field(const char *line, const char *name)
 {
@@ -77,8 +57,7 @@ static void end_mapping(struct coverage *coverage, struct usage usage, const cha
 	coverage->shared += shared ? bytes : 0;
 }
 
-struct coverage coverage_measure(FILE *smaps, struct heap_shape heap,
-				 const struct custom_allocator *allocator)
+struct coverage coverage_measure(FILE *smaps, struct heap_shape heap, const struct adapter *server)
 {
 	struct coverage coverage = {};
 	__autofree char *line = NULL;
@@ -98,7 +77,7 @@ struct coverage coverage_measure(FILE *smaps, struct heap_shape heap,
 					 field(line, "Shared_Hugetlb:");
 		}
 	}
-	if (allocator && allocator->in_small_blocks) {
+	if (server && server->own_memory_is_in_small_blocks) {
 		uint64_t carved = heap.carvable_bytes < coverage.tagged ? heap.carvable_bytes :
 									  coverage.tagged;
 

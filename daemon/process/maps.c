@@ -104,11 +104,12 @@ const struct mapping *maps_find_named(const struct maps *maps, const char *name)
 
 uint64_t maps_reserve(struct maps *maps, uint64_t size, uint64_t near)
 {
+	static const struct mapping null_pages = { .end = 1 << 20 };
 	uint64_t best = 0, best_distance = UINT64_MAX;
 	size_t position = 0;
 
-	for (size_t i = 1; i < maps->count; i++) {
-		const struct mapping *below = &maps->items[i - 1], *above = &maps->items[i];
+	for (size_t i = 0; i < maps->count; i++) {
+		const struct mapping *above = &maps->items[i], *below = i ? above - 1 : &null_pages;
 		/* The stack grows down and the break grows up, so keep to the gap's other end. */
 		uint64_t address = is_named(above, "[stack]") ? below->end : above->start - size;
 		uint64_t distance = address > near ? address - near : near - address;

@@ -46,9 +46,9 @@ struct change_reason caller_reason(sd_varlink *link, const char *why)
 const char *caller_forbidden_call(sd_varlink *link, bool by_device)
 {
 	__cleanup(process_close) struct process caller = PROCESS_NONE;
-	struct sandbox sandbox;
+	const char *call = NULL;
 
-	if (open_caller(link, &caller) || sandbox_read(&caller, &sandbox))
-		return NULL;
-	return sandbox.obstacles[heap_need_to_start(by_device)];
+	if (!open_caller(link, &caller))
+		sandbox_find_forbidden_call(&caller, preloaded_caller(by_device), &call);
+	return call;
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * What the daemon reads and writes in a protected process. Any change here or
- * in hooks.h needs a new HEAP_VERSION.
+ * The heap's insides, which the daemon reads to diagnose a fault. Any change here needs a new
+ * HEAP_VERSION. What every version shares is in abi/header.h.
  *
  *   low            origin            high
  *    |<- small spans |  large extents ->|   ...   units | structs | states | stack ids
@@ -15,16 +15,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "abi/hooks.h"
-#include "uapi/mtectl.h"
+#include "abi/header.h"
 
-#define HEAP_MAGIC 0x70616568636574ULL
-#define HEAP_VERSION 3
-
-/* How "mtectl run" passes its options: a comma-separated list of words. */
-#define HEAP_ENVIRONMENT "MTECTL_HEAP"
-/* The pid of "mtectl run". In that process, an incompatible component is a refusal. */
-#define HEAP_RUN_PID "MTECTL_RUN_PID"
+#define HEAP_VERSION 4
 
 #define HEAP_UNIT_SHIFT 16
 #define HEAP_UNIT (1UL << HEAP_UNIT_SHIFT)
@@ -35,26 +28,12 @@
 /* The least that servers take from malloc() to carve up themselves. */
 #define HEAP_CARVABLE 1024
 
-#define HEAP_ENABLED (1U << 0) /* serve new allocations */
-#define HEAP_CHECKS (1U << 1)  /* report the errors that the heap finds itself */
-#define HEAP_STACKS (1U << 2)
-#define HEAP_AUDIT (1U << 3)  /* survive errors, and leave freed contents alone */
-#define HEAP_FORCED (1U << 4) /* carry on with a component that tags would break */
-
-/* Written in one piece. */
+/* The switch word of abi/header.h. */
 struct heap_switch {
 	uint32_t options;
 	/* HEAP_EXACT_MAX if the options allow the fast paths without stacks, or with; else 0. */
 	uint16_t fast_limit, traced_limit;
-};
-
-static inline struct heap_switch heap_switch_for(uint32_t options)
-{
-	uint32_t work = options & ~(HEAP_CHECKS | HEAP_FORCED);
-
-	return (struct heap_switch){ options, work == HEAP_ENABLED ? HEAP_EXACT_MAX : 0,
-				     work == (HEAP_ENABLED | HEAP_STACKS) ? HEAP_EXACT_MAX : 0 };
-}
+} __attribute__((__aligned__(8)));
 
 /*
  * Each slot has 16 bits of state. They describe the block that is in the slot
@@ -211,23 +190,9 @@ struct heap_error {
 #define HEAP_ERRORS 16
 #define HEAP_TRAP_ADDRESS(origin) ((origin) - HEAP_UNIT / 2)
 
-/* Why a heap must stay off, whatever the daemon would like. */
-enum heap_veto {
-	HEAP_NO_VETO,
-	HEAP_VETO_START,     /* no MTE, no address space or bad options */
-	HEAP_VETO_BYPASSED,  /* the program defines malloc itself */
-	HEAP_VETO_DISCARDED, /* live blocks have lost their tags */
-	HEAP_VETO_COMPONENT, /* plus its number; see components.h */
-};
-
-/* The ELF entry point of both heap libraries is the address of this. */
 struct heap_control {
 	/* A last granule's contents, by (size - 1) % 16. First, to save an instruction. */
 	uint8_t canaries[16][16];
-	/* These two stay in place in every version. */
-	uint64_t magic;
-	uint32_t version;
-	uint32_t veto;
 
 	uintptr_t low, high;
 	/* Indexed by address >> HEAP_UNIT_SHIFT; valid from low to high. */
@@ -241,16 +206,10 @@ struct heap_control {
 	struct heap_past_block *history;
 	uintptr_t origin;
 
-	/* Filled in by the daemon or by the preloaded library, before the heap starts. */
+	/* Copies from the header. */
 	uint64_t seed;
 	uint64_t page_size;
 	uintptr_t main_stack_top;
-	uintptr_t next[HEAP_HOOK_COUNT];
-	/* The last instruction that attaching replaces. With it in place, all are. */
-	struct mtectl_patch last_patch;
-	/* For the attached heap: the linker's struct r_debug, or 0 if no library may be examined. */
-	uintptr_t linker_debug;
-	struct mtectl_patch optional_patches[HEAP_HOOK_COUNT - HEAP_FIRST_OPTIONAL];
 
 	struct heap_error errors[HEAP_ERRORS];
 	/* In the slots of HEAP_CARVABLE or more that threads have. Far from what the fast paths read. */

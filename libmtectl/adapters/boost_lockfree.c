@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: MIT
 /*
- * Recognises Boost.Lockfree by how it pops a node. GCC and Clang make this of it,
- * with other instructions in between:
+ * Boost.Lockfree, which is refused. It is all inline and often leaves no symbol, so it is also
+ * recognised by how it pops a node. GCC and Clang make this of it, with other instructions between:
  *
  *	and	node, head, #0xffffffffffff
  *	ldr	next, [node]
  *	bfi	next, counter, #48, #16		or: bfxil counter, next, #0, #48
  *	compare and swap			or a call to do that
  */
-#include "adapters/boost_lockfree.h"
+#include "adapters/table.h"
 
 #define WITHOUT_REGISTERS 0xfffffc00U
 #define AND_48_BITS 0x9240bc00U
@@ -98,7 +98,14 @@ static bool piece_pops(const void *piece, size_t size, const void *unused)
 	return false;
 }
 
-bool lockfree_is_in_code(const struct elf_view *view)
+static bool is_in_code(const struct elf_view *view)
 {
 	return elf_view_search(view, true, piece_pops, NULL);
 }
+
+const struct adapter boost_lockfree_adapter = {
+	.name = "Boost.Lockfree",
+	.symbols = NAMES("_ZN5boost8lockfree6detail10tagged_ptr"),
+	.is_hidden_in = is_in_code,
+	.reason = "it contains Boost.Lockfree, which keeps counters in the top bits of pointers",
+};

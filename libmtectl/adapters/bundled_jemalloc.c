@@ -1,11 +1,17 @@
 // SPDX-License-Identifier: MIT
-/* One way round the hooks would hand jemalloc a block of ours, so in doubt it is left alone. */
+/*
+ * A jemalloc that a server carries beside the C library's allocator, under other names: Redis's
+ * and DuckDB's. One way round the hooks would hand it a block of ours, so in doubt it is left alone.
+ */
 #include <string.h>
 
-#include "adapters/bundled_jemalloc.h"
+#include "adapters/table.h"
+#include "hooks/slots.h"
 
-#define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
-#define NAME_OF(name) #name,
+/* The entry points that only a bundled jemalloc has: those that take blocks, and those that give. */
+#define TAKING_HOOKS(X) X(free_default) X(free_with_usize) X(get_defrag_hint)
+#define GIVING_HOOKS(X) \
+	X(realloc_with_usize) X(calloc_with_usize) X(malloc_with_usize) X(malloc_default)
 
 static const struct bundler {
 	const char *prefix;
@@ -20,7 +26,8 @@ static const struct bundler {
 	{ "je_", "je_get_defrag_hint", "", true },
 };
 
-static const char *const hooked[] = { HEAP_BUNDLED_HOOKS(NAME_OF) };
+static const char *const hooked[] = { TAKING_HOOKS(HOOK_NAME) HEAP_BLOCK_HOOKS(HOOK_NAME)
+					      GIVING_HOOKS(HOOK_NAME) };
 static const char *const harmless[] = { "mallctlbymib", "mallctlnametomib", "malloc_stats_print" };
 
 static size_t index_of(const char *name, const char *const *names, size_t count)
@@ -34,14 +41,9 @@ static size_t index_of(const char *name, const char *const *names, size_t count)
 
 static const struct bundler *find_bundler(const struct elf_symbols *table)
 {
-	for (const Elf64_Sym *symbol = table->first; symbol < table->end; symbol++) {
-		const char *name = elf_symbol_name(table, symbol);
-
-		for (size_t i = 0; i < ARRAY_SIZE(bundlers); i++)
-			if (*name == *bundlers[i].marker && !strcmp(name, bundlers[i].marker) &&
-			    elf_symbol_is_function(symbol))
-				return &bundlers[i];
-	}
+	for (size_t i = 0; i < ARRAY_SIZE(bundlers); i++)
+		if (elf_symbols_find(table, bundlers[i].marker))
+			return &bundlers[i];
 	return NULL;
 }
 
@@ -134,25 +136,127 @@ static bool is_closed(const struct elf_view *view, const struct elf_symbols *tab
 	return true;
 }
 
-void bundled_find(const struct elf_view *view, const struct elf_symbols *table,
-		  const Elf64_Sym *symbols[HEAP_HOOK_COUNT])
+static enum adapter_verdict inspect(struct inspector *inspector)
 {
-	const struct bundler *bundler = find_bundler(table);
-	const Elf64_Sym *found[HEAP_HOOK_COUNT + 1] = {};
+	const struct bundler *bundler = find_bundler(&inspector->exports);
 
-	if (!bundler || !is_closed(view, table, bundler))
-		return;
-	for (const Elf64_Sym *symbol = table->first; symbol < table->end; symbol++) {
-		const char *name = plain_name(bundler, table, symbol);
-
-		if (name)
-			found[HEAP_FIRST_BUNDLED + index_of(name, hooked, ARRAY_SIZE(hooked))] =
-				symbol;
-	}
-	/* The hooks call these, whichever of the others the program uses. */
-	if (found[HOOK_bundled_malloc] && found[HOOK_bundled_realloc] && found[HOOK_bundled_free] &&
-	    found[HOOK_bundled_posix_memalign] && found[HOOK_bundled_mallctl] &&
-	    found[HOOK_bundled_malloc_usable_size])
-		for (size_t hook = HEAP_FIRST_BUNDLED; hook < HEAP_HOOK_COUNT; hook++)
-			symbols[hook] = found[hook];
+	if (!bundler)
+		return ADAPTER_ABSENT;
+	if (!is_closed(inspector->view, &inspector->exports, bundler))
+		return ADAPTER_MISFIT;
+	inspector_add_all(inspector, bundler->prefix, hooked, ARRAY_SIZE(hooked));
+	if (!inspector_has_allocator(inspector) || !inspector_has(inspector, "mallctl"))
+		return ADAPTER_MISFIT;
+	return ADAPTER_FITS;
 }
+
+const struct adapter bundled_jemalloc_adapter = {
+	.name = "bundled jemalloc",
+	.symbols = NAMES("duckdb_je_mallocx", "je_get_defrag_hint"),
+	.inspect = inspect,
+};
+
+#ifdef IN_HEAP
+#include <malloc.h>
+
+#include "hooks/entry.h"
+
+enum {
+	BEFORE_OWN_SLOTS = COMMON_SLOTS - 1,
+	TAKING_HOOKS(HOOK_SLOT) GIVING_HOOKS(HOOK_SLOT)
+};
+
+void *malloc_default(size_t size);
+void free_default(void *pointer);
+void *malloc_with_usize(size_t size, size_t *usable);
+void *calloc_with_usize(size_t count, size_t size, size_t *usable);
+void *realloc_with_usize(void *pointer, size_t size, size_t *old_usable, size_t *usable);
+void free_with_usize(void *pointer, size_t *usable);
+int get_defrag_hint(void *pointer);
+
+/*
+ * DuckDB has the fast paths of malloc() and free() inlined, and these are the rest.
+ * Nothing refills the first any more, and the second does not know our addresses.
+ */
+static void *hook_malloc_default(size_t size, const uintptr_t *next)
+{
+	return allocate(size, MTECTL_GRANULE, THIS_FRAME) ?: NEXT(malloc_default)(size);
+}
+HOOK(malloc_default, 1);
+
+static void hook_free_default(void *pointer, const uintptr_t *next)
+{
+	if (heap_owns(pointer))
+		release_call(pointer);
+	else
+		NEXT(free_default)(pointer);
+}
+HOOK(free_default, 1);
+
+/* Redis has added all that follows. */
+static void *sized(void *block, size_t size, size_t *usable)
+{
+	if (block && usable)
+		*usable = size + !size;
+	return block;
+}
+
+static void *hook_malloc_with_usize(size_t size, size_t *usable, const uintptr_t *next)
+{
+	return sized(allocate(size, MTECTL_GRANULE, THIS_FRAME), size, usable) ?:
+		       NEXT(malloc_with_usize)(size, usable);
+}
+HOOK(malloc_with_usize, 2);
+
+static void *hook_calloc_with_usize(size_t count, size_t size, size_t *usable,
+				    const uintptr_t *next)
+{
+	void *pointer = NULL;
+	size_t total;
+
+	if (!__builtin_mul_overflow(count, size, &total))
+		pointer = sized(allocate(total, MTECTL_GRANULE, THIS_FRAME), total, usable);
+	return pointer ?: NEXT(calloc_with_usize)(count, size, usable);
+}
+HOOK(calloc_with_usize, 3);
+
+static size_t size_of(void *pointer, const uintptr_t *next)
+{
+	if (heap_owns(pointer))
+		return usable_size(pointer);
+	return pointer ? NEXT(malloc_usable_size)(pointer) : 0;
+}
+
+static void *hook_realloc_with_usize(void *pointer, size_t size, size_t *old_usable, size_t *usable,
+				     const uintptr_t *next)
+{
+	size_t old_size = size_of(pointer, next);
+	void *moved = hook_realloc(pointer, size, next);
+
+	if (old_usable)
+		*old_usable = old_size;
+	if (usable)
+		*usable = size_of(moved, next);
+	return moved;
+}
+HOOK(realloc_with_usize, 4);
+
+static void hook_free_with_usize(void *pointer, size_t *usable, const uintptr_t *next)
+{
+	if (!heap_owns(pointer)) {
+		NEXT(free_with_usize)(pointer, usable);
+		return;
+	}
+	if (usable)
+		*usable = usable_size(pointer);
+	release_call(pointer);
+}
+HOOK(free_with_usize, 2);
+
+/* Our blocks are not worth moving. */
+static int hook_get_defrag_hint(void *pointer, const uintptr_t *next)
+{
+	return heap_owns(pointer) ? 0 : NEXT(get_defrag_hint)(pointer);
+}
+HOOK(get_defrag_hint, 1);
+#endif

@@ -3,11 +3,38 @@
 #include "heap/guard.h"
 #include "heap/region.h"
 
+#define PATH_OPTIONS (~(HEAP_CHECKS | HEAP_FORCED))
+#define TABLE(first, last) { (uintptr_t)(first), (uintptr_t)(last), sizeof(*(first)) }
+#define END_OF(array) ((array) + sizeof(array) / sizeof(*(array)))
+
+/* The linker gathers these from every DEFINE_HOOK(). */
+extern const struct heap_hook __start_heap_hooks[] HIDDEN, __stop_heap_hooks[] HIDDEN;
+
+static const struct heap_fast_path fast_paths[] = {
+	{ PATH_OPTIONS, HEAP_ENABLED, HEAP_EXACT_MAX },
+	{ PATH_OPTIONS, HEAP_ENABLED | HEAP_STACKS, HEAP_EXACT_MAX << 16 },
+};
+
+uint64_t heap_patch_sets[HEAP_PATCH_SETS];
+
+/* The preloaded heap learns its options when it starts, so the first allocation must start it. */
 struct heap_control control_block __attribute__((__aligned__(4096))) = {
+	.low = UINTPTR_MAX,
+	.mode = { .options = HEAP_ATTACHED ? 0 : HEAP_ENABLED },
+};
+
+struct heap_header heap_header = {
 	.magic = HEAP_MAGIC,
 	.version = HEAP_VERSION,
-	.low = UINTPTR_MAX,
-	.mode = { .options = HEAP_ENABLED },
+	.size = sizeof(heap_header),
+	.control = (uintptr_t)&control_block,
+	.switch_word = (uintptr_t)&control_block.mode,
+	.known_options = HEAP_ENABLED | HEAP_CHECKS | HEAP_STACKS | HEAP_AUDIT | HEAP_FORCED |
+			 HEAP_SANDBOXED,
+	.flags = HEAP_ATTACHED ? 0 : HEAP_IS_PRELOADED,
+	.fast_paths = TABLE(fast_paths, END_OF(fast_paths)),
+	.hooks = TABLE(__start_heap_hooks, __stop_heap_hooks),
+	.patch_sets = TABLE(heap_patch_sets, END_OF(heap_patch_sets)),
 };
 
 static struct lock start_lock;
@@ -15,12 +42,21 @@ static bool started;
 
 void heap_set_options(uint32_t options)
 {
-	heap.mode = heap_switch_for(options);
+	options |= heap_options() & HEAP_SANDBOXED;
+	__atomic_store_n((uint64_t *)heap_header.switch_word,
+			 heap_switch_word(fast_paths, END_OF(fast_paths) - fast_paths, options),
+			 __ATOMIC_SEQ_CST);
 }
 
-void heap_veto(enum heap_veto veto)
+void heap_stop(enum heap_stop_kind kind, const char *reason)
 {
-	heap.veto = veto;
+	struct heap_stop *stop = &heap_header.stop;
+	size_t length = 0;
+
+	for (; reason[length] && length < sizeof(stop->reason) - 1; length++)
+		stop->reason[length] = reason[length];
+	stop->reason[length] = '\0';
+	stop->kind = kind;
 	heap_set_options(0);
 }
 
@@ -41,10 +77,15 @@ static void shuffle_tags(unsigned int first)
 
 static bool start(void)
 {
-	if (heap.veto || !flavour_before_start())
+	if (heap_header.stop.kind || !heap_configure())
 		return false;
+	heap.seed = heap_header.seed;
+	heap.page_size = heap_header.page_size;
+	heap.main_stack_top = heap_header.main_stack_top;
 	if (!region_start()) {
-		heap_veto(HEAP_VETO_START);
+		heap_stop(
+			HEAP_STOP_FINAL,
+			"there is no address space for the heap; raise its limits and restart it");
 		return false;
 	}
 	for (unsigned int last = 0; last < MTECTL_GRANULE; last++)
@@ -58,16 +99,13 @@ static bool start(void)
 
 bool heap_start(void)
 {
-	bool by_us;
-
 	if (__atomic_load_n(&started, __ATOMIC_ACQUIRE))
 		return true;
 
 	lock(&start_lock);
-	by_us = !started && start();
+	if (!started)
+		start();
 	unlock(&start_lock);
-	if (by_us)
-		flavour_after_start();
 	return __atomic_load_n(&started, __ATOMIC_ACQUIRE);
 }
 

@@ -19,7 +19,9 @@
 /* Makes the compiler keep a value in its register, where it would compute it twice. */
 #define PIN(variable) __asm__("" : "+r"(variable))
 
+extern struct heap_header heap_header HIDDEN;
 extern struct heap_control control_block HIDDEN;
+extern uint64_t heap_patch_sets[HEAP_PATCH_SETS] HIDDEN;
 
 /* It starts a page, so its address takes one instruction; the compiler would use two. */
 static inline struct heap_control *control_address(void)
@@ -72,15 +74,15 @@ static inline uint32_t heap_random(uint64_t input)
 }
 
 bool heap_start(void);
-void heap_veto(enum heap_veto veto);
+/* Turns the heap off, and tells the daemon why. */
+void heap_stop(enum heap_stop_kind kind, const char *reason);
 void heap_set_options(uint32_t options);
 
 /* Called for each of the heap's locks, in the order in which they nest. */
 typedef void (*lock_fn)(struct lock *lock);
 
-/* Each library's own. */
-bool flavour_before_start(void);
-void flavour_after_start(void);
+/* Each library's own: fills in the header, or returns false if the heap cannot start now. */
+bool heap_configure(void);
 void control_locks(lock_fn apply);
 
 #endif

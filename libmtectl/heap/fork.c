@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: MIT
-#include <pthread.h>
-
+/* Keeps the heap consistent across fork(), by holding all of its locks. */
 #include "heap/fork.h"
 #include "heap/large.h"
+#include "heap/region.h"
 #include "heap/span.h"
-#include "hooks/entry.h"
+#include "heap/stack.h"
+#include "heap/thread.h"
 
 static bool lone_child;
 
@@ -42,9 +43,7 @@ bool fork_is_lone_child(void)
 	return lone_child;
 }
 
-EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
-			  void *(*function)(void *), void *argument)
+void fork_note_thread(void)
 {
 	lone_child = false;
-	return NEXT(pthread_create)(thread, attributes, function, argument);
 }

@@ -9,5 +9,6 @@ void fork_parent(void);
 void fork_child(void);
 /* Whether this process came from fork() and has started no thread since. */
 bool fork_is_lone_child(void);
+void fork_note_thread(void);
 
 #endif

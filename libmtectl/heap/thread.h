@@ -48,7 +48,6 @@ static inline struct cache *thread_cache(bool allocating)
 	return thread_cache_peek() ?: thread_cache_find(allocating);
 }
 
-void thread_start(void);
 void thread_exiting(void);
 void thread_forget_others(void);
 void thread_locks(lock_fn apply);

@@ -79,10 +79,6 @@ void thread_exiting(void)
 	struct cache *cache = NULL;
 	struct thread_cell *cell;
 
-	/* exit() comes here too, and its destructors should keep their cache. */
-	if (os_is_main_thread())
-		return;
-
 	lock(&table_lock);
 	cell = find_key(thread_pointer()) ?: find_vacancy();
 	if (cell) {

@@ -1,39 +1,29 @@
 // SPDX-License-Identifier: MIT
-#include <pthread.h>
-
+/* The preloaded heap keeps each thread's cache in thread-local storage. */
 #include "heap/thread.h"
 
-/* glibc frees a few blocks after the last destructor, when a new cache would leak. */
-#define FREES_BEFORE_CACHING 32
-
 __thread struct cache *own_cache;
-static __thread unsigned int uncached_frees;
+/* A thread frees a few more blocks after thread_exiting(), when a new cache would leak. */
 static __thread bool exiting;
-static pthread_key_t exit_key;
-static bool have_exit_key;
 
 struct cache *thread_cache_find(bool allocating)
 {
-	if (exiting || (!allocating && uncached_frees++ < FREES_BEFORE_CACHING) || !heap_start())
+	if (exiting || !heap_start())
 		return NULL;
 	/* Starting the heap may have allocated. */
 	if (!own_cache)
 		own_cache = cache_new();
-	if (have_exit_key)
-		pthread_setspecific(exit_key, own_cache);
 	return own_cache;
 }
 
-static void on_exit_key(void *cache)
+void thread_exiting(void)
 {
+	struct cache *cache = own_cache;
+
 	exiting = true;
 	own_cache = NULL;
-	cache_delete(cache);
-}
-
-void thread_start(void)
-{
-	have_exit_key = !pthread_key_create(&exit_key, on_exit_key);
+	if (cache)
+		cache_delete(cache);
 }
 
 /* Other threads' storage is gone after fork, and is made afresh for new ones. */

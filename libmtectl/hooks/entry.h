@@ -1,56 +1,53 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * What the entry points share. Each serves a call from our heap if it can, and
- * otherwise passes it on to the allocator that the program had before, which
- * also sets errno and throws std::bad_alloc for us.
+ * What the hooks share. Each serves a call from our heap if it can, and otherwise passes it on to
+ * the function that it stands in front of, which also sets errno and throws std::bad_alloc for us.
  */
 #ifndef HOOKS_ENTRY_H
 #define HOOKS_ENTRY_H
 
 #include "heap/block.h"
 #include "heap/slot.h"
+#include "hooks/slots.h"
 
 /*
- * The entry points for blocks are compiled a second time, with HEAP_BUNDLED, to
- * stand in front of a bundled allocator. They then have other names.
+ * A hook's last parameter is "next": the originals of the object that the call came through. So
+ * one hook serves any number of allocators, and each foreign block goes back to its own.
  */
-#ifdef HEAP_BUNDLED
-#define PRAGMA(text) _Pragma(#text)
-#define RENAME(name) PRAGMA(redefine_extname name bundled_##name)
-#define HOOK_OF(name) HOOK_bundled_##name
-#define IS_RESOLVED true
-HEAP_BUNDLED_HOOKS(RENAME)
-RENAME(reallocate)
-RENAME(adopt)
-#else
-#define HOOK_OF(name) HOOK_##name
-#define IS_RESOLVED HEAP_ATTACHED
-#endif
+#define NEXT(name) ((__typeof__(name) *)next[NEXT_##name])
 
-/* Only the daemon looks a patched-in function up by name. */
+/* Lists a function in the header, where the patch planner finds it by @name. */
+#define DEFINE_HOOK(name, function, arguments)                                           \
+	static const struct heap_hook listed_##name                                      \
+		__attribute__((__used__, __section__("heap_hooks"), __aligned__(8))) = { \
+			#name, (uintptr_t)function, NEXT_##name, arguments               \
+		}
+
+/* hook_NAME() stands in front of NAME(), which has so many @arguments. */
+#define HOOK(name, arguments) DEFINE_HOOK(name, hook_##name, arguments)
+/* NAME is left as it is, and only its address is put in its slot. */
+#define REFERENCE(name) DEFINE_HOOK(name, 0, 0)
+
+#define VISIBLE __attribute__((__visibility__("default")))
+
+/*
+ * The preloaded heap also defines the functions for blocks under their own names. That spares the
+ * calls a veneer, and works in front of any allocator. Their originals are in preload_next[].
+ */
 #if HEAP_ATTACHED
-#define PATCHED_IN __attribute__((__visibility__("default")))
+#define EXPORT(type, name, parameters, ...) type name parameters
 #else
-#define PATCHED_IN
+extern uintptr_t preload_next[] HIDDEN;
+/* Whether the next operators new and delete do no more than allocate and free. */
+extern bool preload_owns_operators HIDDEN;
+
+#define EXPORT(type, name, parameters, ...)                    \
+	VISIBLE type name parameters                           \
+	{                                                      \
+		return hook_##name(__VA_ARGS__, preload_next); \
+	}                                                      \
+	type name parameters
 #endif
-
-#ifdef HEAP_BUNDLED
-#define EXPORT PATCHED_IN
-#else
-#define EXPORT __attribute__((__visibility__("default")))
-#endif
-
-uintptr_t preload_resolve(enum heap_hook hook, const void *caller);
-
-MTECTL_INLINE uintptr_t next_address(enum heap_hook hook, const void *caller)
-{
-	if (IS_RESOLVED || likely(heap.next[hook]))
-		return heap.next[hook];
-	return preload_resolve(hook, caller);
-}
-
-#define NEXT_FOR(name, caller) ((__typeof__(name) *)next_address(HOOK_OF(name), caller))
-#define NEXT(name) NEXT_FOR(name, NULL)
 
 static inline bool heap_is_enabled(void)
 {
@@ -73,8 +70,10 @@ MTECTL_INLINE bool allocate_traced(size_t size, uintptr_t frame, void **block)
 }
 
 void *allocate(size_t size, size_t alignment, uintptr_t frame);
-void *reallocate(void *pointer, size_t size, size_t alignment, uintptr_t frame);
-void *adopt(void *foreign, size_t size, uintptr_t frame);
+void *reallocate(void *pointer, size_t size, size_t alignment, uintptr_t frame,
+		 const uintptr_t *next);
+void *adopt(void *foreign, size_t size, uintptr_t frame, const uintptr_t *next);
+void *hook_realloc(void *pointer, size_t size, const uintptr_t *next);
 void release_traced(void *pointer, uint16_t *state, size_t slot_size);
 void release_slow(void *pointer);
 void release_call(void *pointer);
@@ -115,8 +114,5 @@ MTECTL_INLINE size_t usable_size(const void *pointer)
 	}
 	return block_size(pointer);
 }
-
-/* Preloaded only: whether the next operators do no more than allocate and free. */
-extern bool preload_owns_operators HIDDEN;
 
 #endif

@@ -8,44 +8,19 @@
 void free_sized(void *pointer, size_t size);
 void free_aligned_sized(void *pointer, size_t alignment, size_t size);
 
-static NOINLINE void *malloc_slow(size_t size)
+static NOINLINE void *malloc_slow(size_t size, const uintptr_t *next)
 {
 	return block_allocate(size, MTECTL_GRANULE, THIS_FRAME) ?: NEXT(malloc)(size);
 }
 
-static NOINLINE void *malloc_traced(size_t size)
+static NOINLINE void *malloc_traced(size_t size, const uintptr_t *next)
 {
 	void *block;
 
-	return slot_allocate(size - 1, true, THIS_FRAME, &block) ? block : malloc_slow(size);
+	return slot_allocate(size - 1, true, THIS_FRAME, &block) ? block : malloc_slow(size, next);
 }
 
-#define PASS_ON(name)                                                                              \
-	((__typeof__(name) *)(IS_RESOLVED || heap.next[HOOK_OF(name)] ? heap.next[HOOK_OF(name)] : \
-									(uintptr_t)next_##name))
-
-/* Resolving may need a call, and with that in it an entry point would need a frame. */
-static NOINLINE void *next_malloc(size_t size)
-{
-	return NEXT(malloc)(size);
-}
-
-static NOINLINE void next_free(void *pointer)
-{
-	NEXT(free)(pointer);
-}
-
-static NOINLINE size_t next_malloc_usable_size(void *pointer)
-{
-	return NEXT(malloc_usable_size)(pointer);
-}
-
-static NOINLINE void *next_realloc(void *pointer, size_t size)
-{
-	return NEXT(realloc)(pointer, size);
-}
-
-EXPORT void *malloc(size_t size)
+MTECTL_INLINE void *hook_malloc(size_t size, const uintptr_t *next)
 {
 	void *pointer;
 
@@ -55,35 +30,45 @@ EXPORT void *malloc(size_t size)
 	if (allocate_fast(size, &pointer))
 		return pointer;
 	if (likely(size - 1 < heap.mode.traced_limit))
-		return malloc_traced(size);
-	return heap_is_enabled() ? malloc_slow(size) : PASS_ON(malloc)(size);
+		return malloc_traced(size, next);
+	return heap_is_enabled() ? malloc_slow(size, next) : NEXT(malloc)(size);
 }
+HOOK(malloc, 1);
+EXPORT(void *, malloc, (size_t size), size);
 
-EXPORT void free(void *pointer)
+MTECTL_INLINE void hook_free(void *pointer, const uintptr_t *next)
 {
 	if (likely(heap_owns(pointer)))
 		release(pointer);
 	else
-		PASS_ON(free)(pointer);
+		NEXT(free)(pointer);
 }
+HOOK(free, 1);
+EXPORT(void, free, (void *pointer), pointer);
 
-EXPORT void free_sized(void *pointer, size_t size)
+MTECTL_INLINE void hook_free_sized(void *pointer, size_t size, const uintptr_t *next)
 {
 	if (heap_owns(pointer))
 		release_call(pointer);
 	else
 		NEXT(free_sized)(pointer, size);
 }
+HOOK(free_sized, 2);
+EXPORT(void, free_sized, (void *pointer, size_t size), pointer, size);
 
-EXPORT void free_aligned_sized(void *pointer, size_t alignment, size_t size)
+MTECTL_INLINE void hook_free_aligned_sized(void *pointer, size_t alignment, size_t size,
+					   const uintptr_t *next)
 {
 	if (heap_owns(pointer))
 		release_call(pointer);
 	else
 		NEXT(free_aligned_sized)(pointer, alignment, size);
 }
+HOOK(free_aligned_sized, 3);
+EXPORT(void, free_aligned_sized, (void *pointer, size_t alignment, size_t size), pointer, alignment,
+       size);
 
-EXPORT void *calloc(size_t count, size_t size)
+MTECTL_INLINE void *hook_calloc(size_t count, size_t size, const uintptr_t *next)
 {
 	void *pointer = NULL;
 	size_t total;
@@ -92,8 +77,10 @@ EXPORT void *calloc(size_t count, size_t size)
 		pointer = allocate(total, MTECTL_GRANULE, THIS_FRAME);
 	return pointer ?: NEXT(calloc)(count, size);
 }
+HOOK(calloc, 2);
+EXPORT(void *, calloc, (size_t count, size_t size), count, size);
 
-static void *next_aligned(size_t size, size_t alignment)
+static void *next_aligned(size_t size, size_t alignment, const uintptr_t *next)
 {
 	void *pointer = NULL;
 
@@ -103,14 +90,15 @@ static void *next_aligned(size_t size, size_t alignment)
 }
 
 /* The heap owns @pointer. While it is disabled, blocks move back to the next allocator. */
-void *reallocate(void *pointer, size_t size, size_t alignment, uintptr_t frame)
+void *reallocate(void *pointer, size_t size, size_t alignment, uintptr_t frame,
+		 const uintptr_t *next)
 {
 	struct block block;
 	void *moved;
 
 	/* The error was survived. Nothing is known of the contents, and the program needs a block. */
 	if (!block_find(pointer, &block))
-		return allocate(size, alignment, frame) ?: next_aligned(size, alignment);
+		return allocate(size, alignment, frame) ?: next_aligned(size, alignment, next);
 
 	if (heap_is_enabled()) {
 		if (!(block.address & (alignment - 1)) && block_resize(&block, size, frame))
@@ -119,7 +107,7 @@ void *reallocate(void *pointer, size_t size, size_t alignment, uintptr_t frame)
 		if (moved)
 			return moved;
 	}
-	moved = next_aligned(size, alignment);
+	moved = next_aligned(size, alignment, next);
 	if (moved) {
 		copy_bytes(moved, pointer, min_size(size, block.size));
 		block_free(pointer, frame);
@@ -128,7 +116,7 @@ void *reallocate(void *pointer, size_t size, size_t alignment, uintptr_t frame)
 }
 
 /* Moves a block from before the attach into our heap, unless the copy would be long. */
-void *adopt(void *foreign, size_t size, uintptr_t frame)
+void *adopt(void *foreign, size_t size, uintptr_t frame, const uintptr_t *next)
 {
 	void *moved = size - 1 < HEAP_SMALL_MAX ? allocate(size, MTECTL_GRANULE, frame) : NULL;
 
@@ -139,19 +127,19 @@ void *adopt(void *foreign, size_t size, uintptr_t frame)
 	return moved;
 }
 
-static NOINLINE void *realloc_slow(void *pointer, size_t size)
+static NOINLINE void *realloc_slow(void *pointer, size_t size, const uintptr_t *next)
 {
 	void *result = NULL;
 
 	if (heap_owns(pointer)) {
 		if (size)
-			result = reallocate(pointer, size, MTECTL_GRANULE, THIS_FRAME);
+			result = reallocate(pointer, size, MTECTL_GRANULE, THIS_FRAME, next);
 		else
 			block_free(pointer, THIS_FRAME);
 		KEEP_FRAME();
 		return result;
 	}
-	result = pointer ? adopt(pointer, size, THIS_FRAME) :
+	result = pointer ? adopt(pointer, size, THIS_FRAME, next) :
 			   allocate(size, MTECTL_GRANULE, THIS_FRAME);
 	return result ?: NEXT(realloc)(pointer, size);
 }
@@ -171,7 +159,7 @@ MTECTL_INLINE void *move_exact(struct slot slot, size_t slot_size, size_t last, 
 }
 
 static NOINLINE void *realloc_exact(void *pointer, size_t size, uint16_t *state, size_t slot_size,
-				    size_t last)
+				    size_t last, const uintptr_t *next)
 {
 	struct slot slot = { (uintptr_t)pointer, state };
 	void *moved = NULL;
@@ -180,25 +168,26 @@ static NOINLINE void *realloc_exact(void *pointer, size_t size, uint16_t *state,
 		moved = move_exact(slot, slot_size, last, size, false, THIS_FRAME);
 	else if (*state & SLOT_TRACED && heap.mode.traced_limit)
 		moved = move_exact(slot, slot_size, last, size, true, THIS_FRAME);
-	return moved ?: realloc_slow(pointer, size);
+	return moved ?: realloc_slow(pointer, size, next);
 }
 
-EXPORT void *realloc(void *pointer, size_t size)
+inline __attribute__((__always_inline__)) void *hook_realloc(void *pointer, size_t size,
+							     const uintptr_t *next)
 {
 	uintptr_t block = (uintptr_t)pointer;
 	size_t slot_size, last;
 	uint16_t *state;
 
 	if (!heap_owns(pointer))
-		return heap_is_enabled() ? realloc_slow(pointer, size) :
-					   PASS_ON(realloc)(pointer, size);
+		return heap_is_enabled() ? realloc_slow(pointer, size, next) :
+					   NEXT(realloc)(pointer, size);
 	if (size - 1 >= HEAP_EXACT_MAX || !slot_locate(block, &state, &slot_size))
-		return realloc_slow(pointer, size);
+		return realloc_slow(pointer, size, next);
 	last = (*state ^ slot_key(block)) & ~(size_t)SLOT_TRACED;
 	if (last >= HEAP_EXACT_MAX || !canary_is_intact(block, last))
-		return realloc_slow(pointer, size);
+		return realloc_slow(pointer, size, next);
 	if ((last ^ (size - 1)) >= MTECTL_GRANULE)
-		return realloc_exact(pointer, size, state, slot_size, last);
+		return realloc_exact(pointer, size, state, slot_size, last, next);
 
 	/* Only the canary moves, and the block keeps its stack. */
 	canary_remove(block, last);
@@ -206,12 +195,16 @@ EXPORT void *realloc(void *pointer, size_t size)
 	*state ^= last ^ (size - 1);
 	return pointer;
 }
+HOOK(realloc, 2);
+EXPORT(void *, realloc, (void *pointer, size_t size), pointer, size);
 
 /* Exactly what was asked for: the bytes beyond are guarded. */
-EXPORT size_t malloc_usable_size(void *pointer)
+MTECTL_INLINE size_t hook_malloc_usable_size(void *pointer, const uintptr_t *next)
 {
-	return heap_owns(pointer) ? usable_size(pointer) : PASS_ON(malloc_usable_size)(pointer);
+	return heap_owns(pointer) ? usable_size(pointer) : NEXT(malloc_usable_size)(pointer);
 }
+HOOK(malloc_usable_size, 1);
+EXPORT(size_t, malloc_usable_size, (void *pointer), pointer);
 
 /* Odd alignments are for the next allocator, to round up or refuse in its own way. */
 static void *allocate_aligned(size_t size, size_t alignment, uintptr_t frame)
@@ -219,18 +212,23 @@ static void *allocate_aligned(size_t size, size_t alignment, uintptr_t frame)
 	return is_power_of_two(alignment) ? allocate(size, alignment, frame) : NULL;
 }
 
-EXPORT void *memalign(size_t alignment, size_t size)
+MTECTL_INLINE void *hook_memalign(size_t alignment, size_t size, const uintptr_t *next)
 {
 	return allocate_aligned(size, alignment, THIS_FRAME) ?: NEXT(memalign)(alignment, size);
 }
+HOOK(memalign, 2);
+EXPORT(void *, memalign, (size_t alignment, size_t size), alignment, size);
 
-EXPORT void *aligned_alloc(size_t alignment, size_t size)
+MTECTL_INLINE void *hook_aligned_alloc(size_t alignment, size_t size, const uintptr_t *next)
 {
 	return allocate_aligned(size, alignment, THIS_FRAME) ?:
 							       NEXT(aligned_alloc)(alignment, size);
 }
+HOOK(aligned_alloc, 2);
+EXPORT(void *, aligned_alloc, (size_t alignment, size_t size), alignment, size);
 
-EXPORT int posix_memalign(void **result, size_t alignment, size_t size)
+MTECTL_INLINE int hook_posix_memalign(void **result, size_t alignment, size_t size,
+				      const uintptr_t *next)
 {
 	void *pointer = NULL;
 
@@ -241,6 +239,9 @@ EXPORT int posix_memalign(void **result, size_t alignment, size_t size)
 	*result = pointer;
 	return 0;
 }
+HOOK(posix_memalign, 3);
+EXPORT(int, posix_memalign, (void **result, size_t alignment, size_t size), result, alignment,
+       size);
 
 static void *allocate_pages(size_t size, bool whole, uintptr_t frame)
 {
@@ -251,24 +252,28 @@ static void *allocate_pages(size_t size, bool whole, uintptr_t frame)
 			frame);
 }
 
-EXPORT void *valloc(size_t size)
+MTECTL_INLINE void *hook_valloc(size_t size, const uintptr_t *next)
 {
 	return allocate_pages(size, false, THIS_FRAME) ?: NEXT(valloc)(size);
 }
+HOOK(valloc, 1);
+EXPORT(void *, valloc, (size_t size), size);
 
-EXPORT void *pvalloc(size_t size)
+MTECTL_INLINE void *hook_pvalloc(size_t size, const uintptr_t *next)
 {
 	return allocate_pages(size, true, THIS_FRAME) ?: NEXT(pvalloc)(size);
 }
+HOOK(pvalloc, 1);
+EXPORT(void *, pvalloc, (size_t size), size);
 
-#ifndef HEAP_BUNDLED
-EXPORT int malloc_trim(size_t pad)
+static int hook_malloc_trim(size_t pad, const uintptr_t *next)
 {
 	block_trim(false);
 	return NEXT(malloc_trim)(pad) || heap.high;
 }
+HOOK(malloc_trim, 1);
 
-EXPORT struct mallinfo2 mallinfo2(void)
+static struct mallinfo2 hook_mallinfo2(const uintptr_t *next)
 {
 	struct mallinfo2 info = NEXT(mallinfo2)();
 	size_t bytes = block_bytes_in_use();
@@ -277,4 +282,4 @@ EXPORT struct mallinfo2 mallinfo2(void)
 	info.uordblks += bytes;
 	return info;
 }
-#endif
+HOOK(mallinfo2, 0);

@@ -1,49 +1,70 @@
 // SPDX-License-Identifier: MIT
 /*
- * How the attached heap learns of dlopen(). The dynamic linker calls an empty
- * function, meant for debuggers, when it starts to change its list of objects and
- * when it has done so. It holds its lock, and no constructor has run yet.
+ * How the heap learns of dlopen() and dlclose(), and of a program's start. The dynamic linker calls
+ * an empty function, meant for debuggers, before and after it changes a list of objects.
  */
-#include <link.h>
-
 #include "hooks/entry.h"
-#include "preload/examine.h"
+#include "hooks/loads.h"
+#include "inspect/link_map.h"
 
-void _dl_debug_state(void);
+/* Both start as true, in case the attach came in the middle of a change. */
+static bool was_adding = true, was_deleting = true;
 
-/* Starts at 0, in case the attach came in the middle of a load. */
-static size_t known_objects;
-
-static size_t count_objects(const struct link_map *object)
+static bool is_loaded(uintptr_t debug, uint64_t bias)
 {
-	size_t count = 0;
+	struct link_cursor cursor = link_cursor_for(debug, link_read_own, NULL);
 
-	for (; object; object = object->l_next)
-		count++;
-	return count;
+	while (link_cursor_next(&cursor))
+		if (cursor.object.l_addr == bias)
+			return true;
+	return false;
 }
 
-static unsigned int examine_new(const struct link_map *object)
+static void drop_unloaded_patch_sets(uintptr_t debug)
 {
-	unsigned int component = 0;
+	for (size_t i = 0; i < HEAP_PATCH_SETS; i++) {
+		const struct heap_patch_set *set =
+			(const struct heap_patch_set *)heap_patch_sets[i];
 
-	for (size_t i = 0; object && !component; object = object->l_next, i++)
-		if (i >= known_objects)
-			component = examine_object(object->l_name, object->l_addr, heap_options());
-	return component;
+		if (set && !is_loaded(debug, set->bias)) {
+			heap_patch_sets[i] = 0;
+			os_unmap((uintptr_t)set, set->mapping_size);
+		}
+	}
 }
 
-EXPORT void _dl_debug_state(void)
+static void hook__dl_debug_state(const uintptr_t *next)
 {
-	const struct r_debug *linker = (const struct r_debug *)heap.linker_debug;
-	unsigned int component = 0;
+	struct link_cursor cursor = link_cursor_for(next[NEXT__r_debug], link_read_own, NULL);
 
-	if (!linker || heap.veto)
-		return;
-	if (linker->r_state == RT_CONSISTENT)
-		component = examine_new(linker->r_map);
-	/* Since glibc 2.35, the first new object is listed already. */
-	known_objects = linker->r_state == RT_ADD ? count_objects(linker->r_map) - 1 : SIZE_MAX;
-	if (component)
-		examine_stand_down(component);
+	while (link_cursor_next_namespace(&cursor)) {
+		was_adding |= cursor.namespace.base.r_state == RT_ADD;
+		was_deleting |= cursor.namespace.base.r_state == RT_DELETE;
+		if (cursor.namespace.base.r_state != RT_CONSISTENT)
+			return;
+	}
+	if (was_deleting)
+		drop_unloaded_patch_sets(next[NEXT__r_debug]);
+	if (was_adding)
+		loads_examine();
+	was_adding = was_deleting = false;
+}
+HOOK(_dl_debug_state, 0);
+REFERENCE(_r_debug);
+
+bool loads_ask_daemon(void)
+{
+	uint32_t count = __atomic_add_fetch(&heap_header.loads, 1, __ATOMIC_SEQ_CST);
+
+	heap_header.is_in_load_call = true;
+	os_load_call();
+	heap_header.is_in_load_call = false;
+	return __atomic_load_n(&heap_header.loads_examined, __ATOMIC_SEQ_CST) == count;
+}
+
+void loads_print_stop(const char *start)
+{
+	os_print_line(start, heap_header.stop.reason,
+		      heap_header.stop.kind == HEAP_STOP_COMPONENT ? "; --force overrides this\n" :
+								     "\n");
 }

@@ -9,6 +9,7 @@
 #define LONE_CHILD_ALLOWANCE (8UL << 20)
 
 static size_t zeroed_in_lone_child;
+static bool has_lost_tags;
 
 static bool discards(int advice)
 {
@@ -22,12 +23,15 @@ static bool discards(int advice)
  */
 static bool may_lose_tags(size_t size)
 {
-	if (heap.veto != HEAP_VETO_DISCARDED && fork_is_lone_child()) {
-		zeroed_in_lone_child += size;
-		if (zeroed_in_lone_child > LONE_CHILD_ALLOWANCE && os_stop_checks())
-			heap_veto(HEAP_VETO_DISCARDED);
-	}
-	return heap.veto == HEAP_VETO_DISCARDED;
+	if (has_lost_tags || !fork_is_lone_child())
+		return has_lost_tags;
+	zeroed_in_lone_child += size;
+	has_lost_tags = zeroed_in_lone_child > LONE_CHILD_ALLOWANCE && os_stop_checks();
+	if (has_lost_tags)
+		heap_stop(
+			HEAP_STOP_FINAL,
+			"it is a forked child that has discarded tagged memory; protect its parent");
+	return has_lost_tags;
 }
 
 static void zero_bytes(uintptr_t pointer, size_t size)
@@ -38,7 +42,7 @@ static void zero_bytes(uintptr_t pointer, size_t size)
 	fill_bytes(pointer + whole, size - whole, 0);
 }
 
-static NOINLINE int advise_block(void *start, size_t size, int advice)
+static NOINLINE int advise_block(void *start, size_t size, int advice, const uintptr_t *next)
 {
 	uintptr_t address = mtectl_address_of((uintptr_t)start);
 	unsigned int tag = 0;
@@ -68,9 +72,10 @@ static NOINLINE int advise_block(void *start, size_t size, int advice)
 	return err;
 }
 
-EXPORT int madvise(void *start, size_t size, int advice)
+static int hook_madvise(void *start, size_t size, int advice, const uintptr_t *next)
 {
 	if (heap_owns(start) && (discards(advice) || advice == MADV_WIPEONFORK))
-		return advise_block(start, size, advice);
+		return advise_block(start, size, advice, next);
 	return NEXT(madvise)(start, size, advice);
 }
+HOOK(madvise, 3);

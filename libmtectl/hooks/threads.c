@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
-/* What only the attached heap needs. The daemon has filled in the control block. */
+/* The hooks by which the heap learns that a process forks, and that threads start and end. */
+#include <pthread.h>
 #include <unistd.h>
 
 #include "heap/fork.h"
@@ -7,17 +8,8 @@
 
 void __call_tls_dtors(void);
 
-bool flavour_before_start(void)
-{
-	return true;
-}
-
-void flavour_after_start(void)
-{
-}
-
 /* fork() calls this after every handler has run, so no other lock is taken inside ours. */
-EXPORT pid_t _Fork(void)
+static pid_t hook__Fork(const uintptr_t *next)
 {
 	pid_t pid;
 
@@ -29,10 +21,21 @@ EXPORT pid_t _Fork(void)
 		fork_child();
 	return pid;
 }
+HOOK(_Fork, 0);
 
-/* glibc calls this in every thread that exits. */
-EXPORT void __call_tls_dtors(void)
+static int hook_pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
+			       void *(*function)(void *), void *argument, const uintptr_t *next)
 {
-	thread_exiting();
+	fork_note_thread();
+	return NEXT(pthread_create)(thread, attributes, function, argument);
+}
+HOOK(pthread_create, 4);
+
+/* glibc calls this in every thread that ends, and in exit(), whose destructors keep their cache. */
+static void hook___call_tls_dtors(const uintptr_t *next)
+{
+	if (!os_is_main_thread())
+		thread_exiting();
 	NEXT(__call_tls_dtors)();
 }
+HOOK(__call_tls_dtors, 0);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Every offset and size that comes from the file passes through elf_view_at(). */
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -41,25 +42,103 @@ void elf_view_close(struct elf_view *view)
 	munmap((void *)view->bytes, view->size);
 }
 
+static void add_hash_table(const struct elf_view *view, size_t symbols, struct elf_symbols *table)
+{
+	for (size_t i = 0; i < view->section_count; i++) {
+		const Elf64_Shdr *section = &view->sections[i];
+
+		if (section->sh_type == SHT_GNU_HASH && section->sh_link == symbols) {
+			table->hash = elf_view_at(view, section->sh_offset, section->sh_size, 4);
+			table->hash_words = table->hash ? section->sh_size / 4 : 0;
+		}
+	}
+}
+
 struct elf_symbols elf_view_symbols(const struct elf_view *view, uint32_t type)
 {
 	for (size_t i = 0; i < view->section_count; i++) {
 		const Elf64_Shdr *section = &view->sections[i], *strings;
-		const Elf64_Sym *first;
-		const char *names;
+		struct elf_symbols table = {};
 
 		if (section->sh_type != type || section->sh_link >= view->section_count)
 			continue;
 		strings = &view->sections[section->sh_link];
-		first = elf_view_at(view, section->sh_offset, section->sh_size,
-				    _Alignof(Elf64_Sym));
-		names = elf_view_at(view, strings->sh_offset, strings->sh_size, 1);
-		if (first && names && strings->sh_size && !names[strings->sh_size - 1])
-			return (struct elf_symbols){ first,
-						     first + section->sh_size / sizeof(*first),
-						     names, strings->sh_size };
+		table.first = elf_view_at(view, section->sh_offset, section->sh_size,
+					  _Alignof(Elf64_Sym));
+		table.names = elf_view_at(view, strings->sh_offset, strings->sh_size, 1);
+		table.names_size = strings->sh_size;
+		if (!table.first || !table.names || !table.names_size ||
+		    table.names[table.names_size - 1])
+			continue;
+		table.end = table.first + section->sh_size / sizeof(*table.first);
+		add_hash_table(view, i, &table);
+		return table;
 	}
 	return (struct elf_symbols){};
+}
+
+/*
+ * Narrows the table to the chain that @name would be in. The hash table has the number of buckets,
+ * the first hashed symbol, the size of a Bloom filter in pairs of words, a shift, the filter, the
+ * buckets, and a word for each hashed symbol whose lowest bit ends a chain.
+ */
+static struct elf_symbols hash_chain(struct elf_symbols table, const char *name)
+{
+	size_t count = table.end - table.first, buckets, chains, first, end;
+	uint32_t hash = 5381;
+
+	if (table.hash_words < 4 || !table.hash[0])
+		return table;
+	buckets = 4 + 2 * (size_t)table.hash[2];
+	chains = buckets + table.hash[0];
+	if (table.hash[1] > count || chains + count - table.hash[1] > table.hash_words)
+		return table;
+
+	while (*name)
+		hash = hash * 33 + (unsigned char)*name++;
+	first = table.hash[buckets + hash % table.hash[0]];
+	if (!first || first < table.hash[1] || first >= count)
+		return (struct elf_symbols){};
+	for (end = first + 1; end < count && !(table.hash[chains + end - 1 - table.hash[1]] & 1);)
+		end++;
+	table.end = table.first + end;
+	table.first += first;
+	return table;
+}
+
+const Elf64_Sym *elf_symbols_find(const struct elf_symbols *table, const char *name)
+{
+	struct elf_symbols chain = hash_chain(*table, name);
+
+	for (const Elf64_Sym *symbol = chain.first; symbol < chain.end; symbol++)
+		if (symbol->st_shndx != SHN_UNDEF && !strcmp(elf_symbol_name(table, symbol), name))
+			return symbol;
+	return NULL;
+}
+
+const Elf64_Phdr *elf_view_segment(const struct elf_view *view, uint32_t type, size_t index)
+{
+	const Elf64_Ehdr *header = (const Elf64_Ehdr *)view->bytes;
+	const Elf64_Phdr *segments = elf_view_at(
+		view, header->e_phoff, header->e_phnum * sizeof(*segments), _Alignof(Elf64_Phdr));
+
+	for (size_t i = 0; segments && i < header->e_phnum; i++)
+		if (segments[i].p_type == type && !index--)
+			return &segments[i];
+	return NULL;
+}
+
+/* After the note's four words come the properties: a type, a size, and data padded to 8 bytes. */
+bool elf_view_has_bti(const struct elf_view *view)
+{
+	const Elf64_Phdr *note = elf_view_segment(view, PT_GNU_PROPERTY, 0);
+	const uint32_t *words = note ? elf_view_at(view, note->p_offset, note->p_filesz, 4) : NULL;
+
+	for (size_t at = 4; words && at + 3 <= note->p_filesz / 4;
+	     at += 2 + (words[at + 1] + 7UL) / 8 * 2)
+		if (words[at] == GNU_PROPERTY_AARCH64_FEATURE_1_AND)
+			return words[at + 2] & GNU_PROPERTY_AARCH64_FEATURE_1_BTI;
+	return false;
 }
 
 const uint32_t *elf_view_code(const struct elf_view *view, const Elf64_Sym *function)

@@ -18,6 +18,9 @@ struct elf_symbols {
 	const Elf64_Sym *first, *end;
 	const char *names;
 	size_t names_size;
+	/* The GNU hash table of dynamic symbols, if there is one. */
+	const uint32_t *hash;
+	size_t hash_words;
 };
 
 bool elf_view_open(int fd, struct elf_view *view);
@@ -28,6 +31,12 @@ const void *elf_view_at(const struct elf_view *view, uint64_t offset, uint64_t s
 			size_t alignment);
 /* @type is SHT_DYNSYM or SHT_SYMTAB. Empty if the file has none. */
 struct elf_symbols elf_view_symbols(const struct elf_view *view, uint32_t type);
+/* The definition of @name, or NULL. */
+const Elf64_Sym *elf_symbols_find(const struct elf_symbols *table, const char *name);
+/* The @index'th program header of @type, or NULL. */
+const Elf64_Phdr *elf_view_segment(const struct elf_view *view, uint32_t type, size_t index);
+/* Whether the file asks to be loaded with PROT_BTI. */
+bool elf_view_has_bti(const struct elf_view *view);
 /* A function's st_size bytes, or NULL. */
 const uint32_t *elf_view_code(const struct elf_view *view, const Elf64_Sym *function);
 

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
  *   function:  paciasp            veneer:    autiasp
- *              b veneer                      jump to the hook
+ *              b veneer                      adr xN, originals
+ *                                            jump to the hook
  *   rest:      ...                original:  paciasp
  *                                            the replaced instruction
  *                                            b rest
@@ -19,10 +20,12 @@
 #define RET 0xd65f03c0U
 #define MOVZ 0xd2800000U
 #define MOVK 0xf2800000U
+#define ADR 0x10000000U
 #define LDR_LITERAL 0x58000000U
 #define PACIASP 0xd503233fU
 #define PACIBSP 0xd503237fU
 #define PAC_TO_AUT 0x80U
+#define ARGUMENT_REGISTERS 8
 #define BRANCH_REACH (1LL << 27)
 
 struct assembler {
@@ -54,11 +57,16 @@ static void emit(struct assembler *assembler, uint32_t instruction)
 	assembler->veneer->code[assembler->used++] = instruction;
 }
 
+static bool reaches(uint64_t from, uint64_t to)
+{
+	return to - from + BRANCH_REACH < 2 * BRANCH_REACH;
+}
+
 static uint32_t branch(struct assembler *assembler, uint64_t from, uint64_t to)
 {
 	int64_t distance = (int64_t)(to - from);
 
-	if (distance < -BRANCH_REACH || distance >= BRANCH_REACH)
+	if (!reaches(from, to))
 		assembler->err = -ERANGE;
 	return B | (uint32_t)(distance / 4 & 0x3ffffff);
 }
@@ -104,7 +112,7 @@ static void emit_moved(struct assembler *assembler, uint32_t instruction, uint64
 		emit_branch(assembler, pc + 4);
 	} else if (instruction == RET) {
 		emit(assembler, instruction);
-	} else if (matches(instruction, 0xffe0001f, 0xd4200000)) { /* brk */
+	} else if (instruction_is_breakpoint(instruction)) {
 		assembler->err = -EBUSY;
 	} else if (matches(instruction, 0x3b000000, 0x18000000) ||	   /* load from a literal */
 		   matches(instruction, 0x1c000000, 0x14000000) !=	   /* other branches */
@@ -116,8 +124,8 @@ static void emit_moved(struct assembler *assembler, uint32_t instruction, uint64
 	}
 }
 
-int veneer_build(const struct function_entry *function, uint64_t address, uint64_t hook,
-		 struct veneer *veneer)
+int veneer_build(const struct function_entry *function, uint64_t address, uint64_t originals,
+		 const struct heap_hook *hook, struct veneer *veneer)
 {
 	struct assembler assembler = { .veneer = veneer, .address = address };
 	uint32_t first = function->code[0];
@@ -125,18 +133,25 @@ int veneer_build(const struct function_entry *function, uint64_t address, uint64
 	bool lands = signs || matches(first, 0xffffff3f, 0xd503241f); /* bti */
 	uint64_t pc = function->address + lands * sizeof(first);
 
-	if (function->size < (lands + 1) * sizeof(first) || pc % sizeof(first))
+	if (function->size < (lands + 1) * sizeof(first) || pc % sizeof(first) ||
+	    hook->arguments >= ARGUMENT_REGISTERS)
 		return -ENOEXEC;
 	*veneer = (struct veneer){};
 
-	emit(&assembler, (uint32_t)hook);
-	emit(&assembler, (uint32_t)(hook >> 32));
+	emit(&assembler, (uint32_t)hook->entry);
+	emit(&assembler, (uint32_t)(hook->entry >> 32));
 	veneer->patch = (struct mtectl_patch){ pc, function->code[lands],
 					       branch(&assembler, pc, here(&assembler)) };
 	if (signs)
 		emit(&assembler, first | PAC_TO_AUT);
-	emit(&assembler, LDR_LITERAL | (-assembler.used & 0x7ffff) << 5 | 16);
-	emit(&assembler, BR_X16);
+	emit(&assembler,
+	     ADR | (uint32_t)((originals - here(&assembler)) / 4 & 0x7ffff) << 5 | hook->arguments);
+	if (reaches(here(&assembler), hook->entry)) {
+		emit_branch(&assembler, hook->entry);
+	} else {
+		emit(&assembler, LDR_LITERAL | (-assembler.used & 0x7ffff) << 5 | 16);
+		emit(&assembler, BR_X16);
+	}
 
 	veneer->original = here(&assembler);
 	if (signs)

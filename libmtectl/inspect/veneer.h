@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: MIT */
+/* Diverts a function to a hook, and keeps the function callable. */
 #ifndef INSPECT_VENEER_H
 #define INSPECT_VENEER_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
-#include "uapi/mtectl.h"
+#include "abi/header.h"
 
 #define VENEER_WORDS 14
 
@@ -15,7 +17,7 @@ struct function_entry {
 	uint32_t code[2];
 };
 
-/* Diverts a function to a hook by replacing a single instruction. */
+/* It takes effect by replacing a single instruction. */
 struct veneer {
 	uint32_t code[VENEER_WORDS];
 	struct mtectl_patch patch;
@@ -23,12 +25,23 @@ struct veneer {
 	uint64_t original;
 };
 
+static inline bool instruction_is_breakpoint(uint32_t instruction)
+{
+	return (instruction & 0xffe0001f) == 0xd4200000;
+}
+
+/* Where an unconditional branch at @address goes, or 0 for any other instruction. */
+static inline uint64_t instruction_destination(uint32_t instruction, uint64_t address)
+{
+	return instruction >> 26 == 0x05 ? address + ((int32_t)(instruction << 6) >> 4) : 0;
+}
+
 /*
- * @address is where the code will be, and a multiple of 8. Returns -ERANGE if
- * that is too far away, -EBUSY at a breakpoint, -ENOEXEC at anything else that
- * cannot be moved.
+ * @address is where the code will be, and a multiple of 8. The hook is given @originals, which is
+ * within 1 MiB of it. Returns -ERANGE if the function is too far away, -EBUSY at a breakpoint, and
+ * -ENOEXEC at anything else that cannot be moved.
  */
-int veneer_build(const struct function_entry *function, uint64_t address, uint64_t hook,
-		 struct veneer *veneer);
+int veneer_build(const struct function_entry *function, uint64_t address, uint64_t originals,
+		 const struct heap_hook *hook, struct veneer *veneer);
 
 #endif

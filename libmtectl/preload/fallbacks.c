@@ -9,9 +9,9 @@
 #include <string.h>
 
 #include "hooks/jemalloc.h"
-#include "preload/fallbacks.h"
+#include "preload/preload.h"
 
-#define IS_HOOK(name) hook == HOOK_##name ||
+#define IS_SLOT(name) slot == NEXT_##name ||
 
 static void *plain_mallocx(size_t size, int flags)
 {
@@ -44,25 +44,25 @@ static int plain_mallctl(void)
 	return ENOENT;
 }
 
-/* Trailing arguments that a stand-in has no use for are ignored. */
-void *fallback_for(enum heap_hook hook)
+/* Trailing arguments that a fallback has no use for are ignored. */
+void *fallback_for(enum hook_slot slot)
 {
-	switch (hook) {
-	case HOOK_mallocx:
+	switch (slot) {
+	case NEXT_mallocx:
 		return plain_mallocx;
-	case HOOK_rallocx:
+	case NEXT_rallocx:
 		return plain_rallocx;
-	case HOOK_xallocx:
-	case HOOK_sallocx:
+	case NEXT_xallocx:
+	case NEXT_sallocx:
 		return malloc_usable_size;
-	case HOOK_nallocx:
+	case NEXT_nallocx:
 		return plain_nallocx;
-	case HOOK_mallctl:
+	case NEXT_mallctl:
 		return plain_mallctl;
-	case HOOK_dallocx:
-	case HOOK_sdallocx:
-	case HOOK_free_sized:
-	case HOOK_free_aligned_sized:
+	case NEXT_dallocx:
+	case NEXT_sdallocx:
+	case NEXT_free_sized:
+	case NEXT_free_aligned_sized:
 		return free;
 	default:
 		return NULL;
@@ -75,11 +75,11 @@ static void *plain_aligned_new(size_t size, size_t alignment)
 }
 
 /* With no C++ runtime in sight there is nothing to throw, so failure gives NULL. */
-void *fallback_operator(enum heap_hook hook)
+void *fallback_operator(enum hook_slot slot)
 {
-	if (HEAP_NEW_OPERATORS(IS_HOOK) 0)
+	if (HEAP_NEW_OPERATORS(IS_SLOT) 0)
 		return malloc;
-	if (HEAP_ALIGNED_NEW_OPERATORS(IS_HOOK) 0)
+	if (HEAP_ALIGNED_NEW_OPERATORS(IS_SLOT) 0)
 		return plain_aligned_new;
 	return free;
 }

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: MIT
-/* Sets up the preloaded heap: its options, the thread's mode and the next allocator. */
-#include <dlfcn.h>
+/*
+ * The wiring of the preloaded heap: its options, the thread's mode, and when it examines objects.
+ * LD_PRELOAD is inherited by every kind of program, so where it cannot protect it must do no harm.
+ */
 #include <errno.h>
-#include <link.h>
-#include <pthread.h>
+#include <gnu/libc-version.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
@@ -11,24 +13,22 @@
 #include <sys/random.h>
 #include <unistd.h>
 
-#include "adapters/components.h"
-#include "heap/fork.h"
-#include "hooks/entry.h"
-#include "preload/examine.h"
-#include "preload/fallbacks.h"
-#include "preload/objects.h"
+#include "hooks/loads.h"
+#include "inspect/planner.h"
+#include "preload/preload.h"
 
-#define HOOK_NAME(name) #name,
 /* Set by the first process that finds no MTE, so that its children do not repeat it. */
 #define SAID_SO "MTECTL_HEAP_UNTAGGED"
 
-extern void *__libc_stack_end;
-void __gmon_start__(void);
+/* musl can load this library, and is told from glibc by lacking this. */
+#pragma weak gnu_get_libc_version
 
-bool preload_owns_operators;
-static const char *const hook_names[] = { HEAP_HOOKS(HOOK_NAME) };
+void __gmon_start__(void);
+const char *__asan_default_options(void);
+
 static const char *const mode_names[] = { "off", "sync", "async", "asymm" };
-static const char *complaint;
+/* The program has a component that tags would break, or is of a kind that is never protected. */
+static bool is_incompatible;
 
 static bool is_word(const char *text, size_t length, const char *word)
 {
@@ -89,171 +89,131 @@ static bool set_mode(const struct mtectl_setting *setting)
 		      0, 0, 0);
 }
 
-static void refuse_if_asked(void)
+static bool has_mte(void)
 {
-	if (strtol(getenv(HEAP_RUN_PID) ?: "", NULL, 10) != getpid())
-		return;
-	os_print_line("mtectl: cannot protect this program: ", complaint, SAYS_OVERRIDE);
-	_exit(1);
+	return getauxval(AT_HWCAP2) & HWCAP2_MTE;
 }
 
-/* If the program defines free(), it would be handed blocks that it does not know. */
-static bool is_bypassed(void)
+static bool give_up(const char *reason)
 {
-	void *winner = dlsym(RTLD_DEFAULT, "free");
-	const Elf64_Sym *symbol = NULL;
-	Dl_info info;
-
-	if (object_of(winner) == object_of(&heap))
-		return false;
-	/* A program that is not position independent has a stub that leads to us. */
-	return !dladdr1(winner, &info, (void **)&symbol, RTLD_DL_SYMENT) || !symbol ||
-	       symbol->st_shndx != SHN_UNDEF;
+	heap_stop(HEAP_STOP_FINAL, reason);
+	return false;
 }
 
-static enum heap_veto configure(void)
+static void fill_header(struct mtectl_setting setting, uint32_t options)
 {
+	heap_header.request = (struct heap_request){ options, setting.mode, setting.flags };
+	heap_header.is_from_start = true;
+	heap_header.page_size = getauxval(AT_PAGESZ);
+	/* The kernel puts these bytes on the main stack, above every frame. */
+	heap_header.main_stack_top = getauxval(AT_RANDOM) & -16UL;
+	/* Early in boot there is no entropy yet, but addresses are random already. */
+	if (getrandom(&heap_header.seed, sizeof(heap_header.seed), GRND_NONBLOCK) < 0)
+		heap_header.seed = heap_header.main_stack_top * (uintptr_t)&heap_header;
+}
+
+static bool configure(void)
+{
+	const struct heap_stop *stop;
 	struct mtectl_setting setting;
-	unsigned int component;
 	uint32_t options;
 
-	complaint = "this CPU or kernel has no memory tagging";
-	if (!(getauxval(AT_HWCAP2) & HWCAP2_MTE))
-		return HEAP_VETO_START;
-	complaint = "the program has its own allocator";
-	if (is_bypassed())
-		return HEAP_VETO_BYPASSED;
-	complaint =
-		HEAP_ENVIRONMENT " takes only sync, async, asymm, off, audit, no-stacks and force";
+	if (!has_mte())
+		return give_up("this CPU or kernel has no memory tagging");
+	is_incompatible = !gnu_get_libc_version;
+	if (is_incompatible)
+		return give_up(NOT_GLIBC);
 	if (!parse_options(&setting, &options))
-		return HEAP_VETO_START;
-	component = objects_examine(options);
-	if (component) {
-		complaint = component_objection(component);
-		refuse_if_asked();
-		return HEAP_VETO_COMPONENT + component;
+		return give_up(HEAP_ENVIRONMENT
+			       " takes only sync, async, asymm, off, audit, no-stacks and force");
+	fill_header(setting, options);
+
+	stop = examine_objects(options & HEAP_FORCED);
+	if (stop) {
+		is_incompatible = stop->kind == HEAP_STOP_COMPONENT;
+		heap_stop(stop->kind, stop->reason);
+		return false;
 	}
-	complaint = "the mode cannot be set (audit and asymm need /dev/mtectl)";
+	/* It would be handed blocks that it does not know. */
+	if (next_is_bypassed())
+		return give_up(OWN_ALLOCATOR);
 	if (!set_mode(&setting))
-		return HEAP_VETO_START;
-	complaint = "there is no address space for the heap";
-
+		return give_up("its mode cannot be set; audit and asymm need /dev/mtectl");
 	heap_set_options(options);
-	heap.page_size = getauxval(AT_PAGESZ);
-	heap.main_stack_top = (uintptr_t)__libc_stack_end;
-	/* Early in boot there is no entropy yet, but addresses are random already. */
-	if (getrandom(&heap.seed, sizeof(heap.seed), GRND_NONBLOCK) < 0)
-		heap.seed = heap.main_stack_top * (uintptr_t)&heap;
-	return HEAP_NO_VETO;
-}
-
-/* Nothing here may allocate. */
-bool flavour_before_start(void)
-{
-	int saved_errno = errno;
-	enum heap_veto veto;
-
-	/* libc has not started yet; the next allocator serves until it has. */
-	if (!environ)
-		return false;
-	veto = configure();
-	if (veto)
-		heap_veto(veto);
-	errno = saved_errno;
-	return !veto;
-}
-
-/* The first handler to be registered is the last to prepare, as an allocator's must be. */
-void flavour_after_start(void)
-{
-	thread_start();
-	pthread_atfork(fork_prepare, fork_parent, fork_child);
-}
-
-/* A library that was loaded later, and not globally, can bring the first C++ runtime. */
-static void *find_for_caller(const char *name, const void *caller)
-{
-	void *object, *found;
-	Dl_info info;
-
-	if (!caller || !dladdr(caller, &info))
-		return NULL;
-	/* The handle is kept, so that the function stays loaded. */
-	object = dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
-	found = object ? dlsym(object, name) : NULL;
-	return object_of(found) == object_of(&heap) ? NULL : found;
-}
-
-uintptr_t preload_resolve(enum heap_hook hook, const void *caller)
-{
-	int saved_errno = errno;
-	void *found = dlsym(RTLD_NEXT, hook_names[hook]);
-
-	if (!found) {
-		found = fallback_for(hook) ?: find_for_caller(hook_names[hook], caller);
-		if (!found && caller)
-			found = fallback_operator(hook);
-		dlerror();
-	}
-	heap.next[hook] = (uintptr_t)found;
-	errno = saved_errno;
-	return (uintptr_t)found;
-}
-
-static void complain(void)
-{
-	if (getenv(SAID_SO))
-		return;
-	if (!(getauxval(AT_HWCAP2) & HWCAP2_MTE))
-		setenv(SAID_SO, "1", 1);
-	os_print_line(SAYS_UNTAGGED, complaint,
-		      heap.veto >= HEAP_VETO_COMPONENT ? SAYS_OVERRIDE : "\n");
-}
-
-/*
- * The start-up code of every library calls this before its constructors, which
- * is how we learn of dlopen() without changing how that searches.
- */
-EXPORT void __gmon_start__(void)
-{
-	int saved_errno = errno;
-	unsigned int component = heap.high && !heap.veto ? objects_examine(heap_options()) : 0;
-
-	if (component)
-		examine_stand_down(component);
-	errno = saved_errno;
-}
-
-/* Then they all come down to malloc() and free(), and may as well be served directly. */
-static bool has_only_runtime_operators(void)
-{
-	static const enum heap_hook operators[] = { HEAP_NEW_OPERATORS(
-		HEAP_HOOK_ID) HEAP_ALIGNED_NEW_OPERATORS(HEAP_HOOK_ID)
-							    HEAP_DELETE_OPERATORS(HEAP_HOOK_ID) };
-	void *runtime = heap.next[HOOK__Znwm] ? dlsym(RTLD_NEXT, "_ZSt15get_new_handlerv") : NULL;
-
-	if (!runtime)
-		return false;
-	for (size_t i = 0; i < sizeof(operators) / sizeof(operators[0]); i++)
-		if (object_of(dlsym(RTLD_DEFAULT, hook_names[operators[i]])) != object_of(&heap) ||
-		    object_of((void *)heap.next[operators[i]]) != object_of(runtime))
-			return false;
 	return true;
 }
 
-/* Later, resolving would take the loader's lock wherever the program happens to be. */
+/* Nothing here may allocate. */
+bool heap_configure(void)
+{
+	int saved_errno = errno;
+	/* Until libc has started, the next allocator serves. */
+	bool is_configured = environ && configure();
+
+	errno = saved_errno;
+	return is_configured;
+}
+
+void loads_examine(void)
+{
+	/* A disabled heap does no harm, and the daemon looks again before it enables one. */
+	bool force = (heap_options() & (HEAP_ENABLED | HEAP_FORCED)) != HEAP_ENABLED;
+	int saved_errno = errno;
+	const struct heap_stop *stop;
+
+	if (!heap.high || heap_header.stop.kind)
+		return;
+	stop = examine_objects(force);
+	if (stop) {
+		heap_stop(stop->kind, stop->reason);
+		if (!os_set_all_threads((struct mtectl_setting){ .mode = MTECTL_CHECK_OFF }))
+			os_stop_checks();
+		loads_print_stop(SAYS_UNTAGGED);
+	}
+	errno = saved_errno;
+}
+
+/*
+ * Every library calls this before its constructors. It tells of dlopen() where a debugger's
+ * breakpoint has kept the linker from being patched.
+ */
+VISIBLE void __gmon_start__(void)
+{
+	loads_examine();
+}
+
+/* ASan would end a program in which it is not the first library. Here the heap passes all on to it. */
+VISIBLE const char *__asan_default_options(void)
+{
+	return "verify_asan_link_order=0";
+}
+
+static bool is_command_of_run(void)
+{
+	char pid[16];
+
+	snprintf(pid, sizeof(pid), "%d", getpid());
+	return !strcmp(getenv(HEAP_RUN_PID) ?: "", pid);
+}
+
+static void explain_stop(void)
+{
+	if (is_incompatible && is_command_of_run()) {
+		loads_print_stop("mtectl: cannot protect this program: ");
+		_exit(1);
+	}
+	if (getenv(SAID_SO))
+		return;
+	if (!has_mte())
+		setenv(SAID_SO, "1", 1);
+	loads_print_stop(SAYS_UNTAGGED);
+}
+
 __attribute__((__constructor__)) static void start_early(void)
 {
-	enum heap_hook hook;
-
 	heap_start();
-	for (hook = 0; hook < HEAP_FIRST_OPTIONAL; hook++)
-		if (!heap.next[hook])
-			preload_resolve(hook, NULL);
-	preload_owns_operators = object_of((void *)heap.next[HOOK__Znwm]) ==
-					 object_of((void *)heap.next[HOOK_malloc]) ||
-				 has_only_runtime_operators();
-	dlerror();
-	if (heap.veto)
-		complain();
+	/* Later, resolving would take the linker's lock wherever the program happens to be. */
+	next_resolve_all();
+	if (heap_header.stop.kind)
+		explain_stop();
 }

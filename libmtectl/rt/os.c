@@ -81,6 +81,11 @@ bool os_set_all_threads(struct mtectl_setting setting)
 	return !err;
 }
 
+void os_load_call(void)
+{
+	CALL(mmap, 0, 4096, PROT_NONE, MAP_ANONYMOUS, MTECTL_LOAD_FD);
+}
+
 int os_thread_id(void)
 {
 	return (int)CALL(gettid);
@@ -95,7 +100,7 @@ bool os_is_main_thread(void)
 void os_print_line(const char *start, const char *middle, const char *end)
 {
 	const char *parts[] = { start, middle, end };
-	char line[256];
+	char line[512];
 	size_t size = 0;
 
 	for (size_t i = 0; i < sizeof(parts) / sizeof(parts[0]); i++)

@@ -1,8 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/*
- * The heap's system calls. They bypass libc, which the attached heap is
- * not linked to, and so leave errno alone. daemon/seccomp.c lists them too.
- */
+/* What the heap asks of the kernel. abi/system_calls.h lists each form of call. */
 #ifndef RT_OS_H
 #define RT_OS_H
 
@@ -30,6 +27,8 @@ void os_keep_pages_small(uintptr_t address, size_t size);
 bool os_is_readable(uintptr_t pointer);
 bool os_stop_checks(void);
 bool os_set_all_threads(struct mtectl_setting setting);
+/* Has the daemon examine what was loaded, if module and daemon are there. */
+void os_load_call(void);
 int os_thread_id(void);
 bool os_is_main_thread(void);
 void os_print_line(const char *start, const char *middle, const char *end);

@@ -1,9 +1,19 @@
 /* SPDX-License-Identifier: MIT */
+/* System calls without libc, which the attached heap is not linked to. They leave errno alone. */
 #ifndef RT_SYSTEM_CALL_H
 #define RT_SYSTEM_CALL_H
 
 #include <stdint.h>
 #include <sys/syscall.h>
+
+#include "abi/system_calls.h"
+
+#define LISTED_CALL(name) LISTED_##name = SYS_##name,
+#define ANY_FORM(...)
+
+enum listed_call {
+	HEAP_SYSTEM_CALLS(LISTED_CALL, ANY_FORM)
+};
 
 struct call_arguments {
 	uintptr_t x[6];
@@ -24,6 +34,6 @@ static inline long make_call(long number, struct call_arguments in)
 }
 
 /* Gives the result or a negative errno. Arguments that are left out are 0. */
-#define CALL(name, ...) make_call(SYS_##name, (struct call_arguments){ { __VA_ARGS__ } })
+#define CALL(name, ...) make_call(LISTED_##name, (struct call_arguments){ { __VA_ARGS__ } })
 
 #endif

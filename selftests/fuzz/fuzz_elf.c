@@ -3,9 +3,8 @@
 #include <stddef.h>
 #include <sys/mman.h>
 
-#include "adapters/components.h"
 #include "fuzz.h"
-#include "inspect/optional.h"
+#include "inspect/adapter.h"
 
 #define CODE_WORDS 128
 #define SECTION(type, flags, member, link)                  \
@@ -29,9 +28,10 @@ static const uint32_t instructions[] = { 0x94000003, 0x97fffff0, 0x90000010, 0xf
 
 struct library {
 	Elf64_Ehdr header;
-	Elf64_Shdr sections[5];
+	Elf64_Shdr sections[6];
 	Elf64_Sym symbols[ARRAY_SIZE(names)];
 	Elf64_Rela relocations[2];
+	uint32_t hash[5 + ARRAY_SIZE(names)];
 	char strings[256];
 	uint32_t code[CODE_WORDS];
 };
@@ -43,13 +43,16 @@ static void make_library(struct library *library)
 	*library = (struct library){
 		.header = { .e_ident = ELFMAG,
 			    .e_machine = EM_AARCH64,
-			    .e_shnum = 5,
+			    .e_shnum = 5 + below(2),
 			    .e_shoff = offsetof(struct library, sections) },
 		.sections = { {},
 			      SECTION(SHT_PROGBITS, SHF_ALLOC | SHF_EXECINSTR, code, 0),
 			      SECTION(SHT_DYNSYM, 0, symbols, 3),
 			      SECTION(SHT_STRTAB, 0, strings, 0),
-			      SECTION(SHT_RELA, 0, relocations, 2) },
+			      SECTION(SHT_RELA, 0, relocations, 2),
+			      SECTION(SHT_GNU_HASH, 0, hash, 2) },
+		/* One bucket, whose chain has every symbol but the first. */
+		.hash = { 1, 1, 0, 0, 1 },
 		.relocations = { { .r_info = ELF64_R_INFO(below(20), 0) } },
 	};
 	for (size_t i = 0; i < CODE_WORDS; i++)
@@ -80,7 +83,7 @@ unsigned int fuzz_elf(void)
 {
 	size_t size = below(8) ? sizeof(struct library) : below(sizeof(struct library));
 	int fd = memfd_create("library", 0);
-	struct optional_functions functions;
+	static struct object_report report;
 	struct elf_view mapped, view;
 	struct library library;
 	unsigned int outcome = 0;
@@ -98,7 +101,8 @@ unsigned int fuzz_elf(void)
 		view.bytes = copy;
 		if (view.sections)
 			view.sections = (Elf64_Shdr *)(copy + library.header.e_shoff);
-		outcome = (component_find(&view) != 0) + 2 * optional_find(&view, 0, &functions);
+		object_inspect(&view, &report);
+		outcome = (report.misfits != 0) + 2 * (report.fits != 0);
 		free(copy);
 		elf_view_close(&mapped);
 	}

@@ -68,14 +68,16 @@ static void plant_metadata(struct metadata *metadata, uint64_t near)
 
 static void plant_heap(char *memory, struct mtectl_fault *fault)
 {
-	struct heap_control *control = (void *)(memory + LIBRARY + sizeof(Elf64_Ehdr));
+	struct heap_header *header = (void *)(memory + LIBRARY + sizeof(Elf64_Ehdr));
+	struct heap_control *control = (void *)(header + 1);
 
 	((Elf64_Ehdr *)(memory + LIBRARY))->e_entry =
 		below(32) ? sizeof(Elf64_Ehdr) : likely_word();
 	spoil(control, sizeof(*control), 1);
-	control->magic = HEAP_MAGIC;
-	control->version = HEAP_VERSION;
-	control->last_patch.address = control->low = 0;
+	*header = (struct heap_header){ HEAP_MAGIC, HEAP_VERSION, sizeof(*header),
+					(char *)control - memory, .flags = HEAP_IS_PRELOADED };
+	spoil(header, sizeof(*header), 256);
+	control->low = 0;
 	control->origin = 1;
 	control->high = MEMORY_SIZE;
 	control->units = REMOTE(units);

@@ -45,6 +45,7 @@ unsigned int fuzz_veneer(void)
 {
 	const uint32_t firsts[] = { 0xd503233f, 0xd503237f, 0xd503245f, 0xd4200000, any_word() };
 	struct function_entry function = { .size = below(40), .code[0] = PICK(firsts) };
+	struct heap_hook hook = { .entry = any_word(), .arguments = below(9) };
 	struct veneer veneer;
 	uint64_t address;
 	int err;
@@ -53,7 +54,7 @@ unsigned int fuzz_veneer(void)
 	function.address = any_word() >> below(20);
 	function.address &= below(16) ? ~3ULL : ~0ULL;
 	address = (function.address + below(3 << 27) - (3 << 26)) & ~7ULL;
-	err = veneer_build(&function, address, any_word(), &veneer);
+	err = veneer_build(&function, address, address - 8, &hook, &veneer);
 	if (!err)
 		check_exits(&veneer, address);
 	REQUIRE(!err || err == -ERANGE || err == -EBUSY || err == -ENOEXEC);

@@ -7,5 +7,5 @@ foreach name : ['cli/listing', 'cli/render', 'fault/diagnose', 'fault/diagnose_h
 endforeach
 
 executable('fuzz', 'fuzz.c', 'fuzz_config.c', 'fuzz_elf.c', 'fuzz_heap.c', 'fuzz_import.c',
-  'fuzz_veneer.c', 'mutate.c', inspect_sources, from_daemon,
+  'fuzz_veneer.c', 'mutate.c', from_daemon,
   build_by_default: false, include_directories: test_includes, dependencies: [shared, dependency('smartcols')])

@@ -8,7 +8,5 @@ executable('daemon-units', 'module.c', 'module_fuzz.c', 'parsing.c', 'policy.c',
   dependencies: [daemon, units_main], install: true, install_dir: selftests_dir)
 
 executable('heap-units', 'heap_interface.c', 'heap_jemalloc.c', 'heap_model.c', 'heap_scale.c',
-  'heap_stacks.c', 'heap_strings.c', dependencies: units_main, kwargs: test_program,
+  'heap_stacks.c', dependencies: units_main, kwargs: test_program,
   install_dir: selftests_dir)
-shared_library('attached-libc', '../../libmtectl/rt/libc_subset.c', name_prefix: '',
-  link_args: '-Wl,-Bsymbolic', kwargs: test_program, install_dir: selftests_dir)

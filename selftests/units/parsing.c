@@ -97,7 +97,7 @@ UNIT(only_small_blocks_count_as_tagged)
 {
 	struct heap_shape heap = { 0x2000, 0x3000, 5 << 10 };
 	struct coverage coverage =
-		coverage_measure(reading(smaps), heap, custom_allocator_find("/bin/postgres2"));
+		coverage_measure(reading(smaps), heap, adapter_for_program("/bin/postgres2"));
 
 	ck_assert_uint_eq(coverage.tagged, 12 << 10);
 	ck_assert_uint_eq(coverage.uncovered, 630 << 10);
@@ -105,21 +105,21 @@ UNIT(only_small_blocks_count_as_tagged)
 	ck_assert_uint_eq(coverage.shared, 500 << 10);
 
 	coverage = coverage_measure(reading(smaps), heap,
-				    custom_allocator_find("/bin/postgres (deleted)"));
+				    adapter_for_program("/bin/postgres (deleted)"));
 	ck_assert_uint_eq(coverage.tagged, 7 << 10);
 	ck_assert_uint_eq(coverage.uncovered, 635 << 10);
 }
 
-#define NAMES(text) { sizeof(text), text }
+#define RECORDED(text) { sizeof(text), text }
 
 UNIT(names_come_from_components)
 {
-	struct fault_record record = { .exe = NAMES("redis\0bin\0usr"),
-				       .cgroup = NAMES(
+	struct fault_record record = { .exe = RECORDED("redis\0bin\0usr"),
+				       .cgroup = RECORDED(
 					       "system.slice\0db.slice\0_cpu.service\0payload") };
 
 	ck_assert_str_eq(record_exe(&record), "/usr/bin/redis");
 	ck_assert_str_eq(record_unit(&record), "cpu.service");
-	record.cgroup = (struct record_names)NAMES("docker\0abc.scope");
+	record.cgroup = (struct record_names)RECORDED("docker\0abc.scope");
 	ck_assert_ptr_null(record_unit(&record));
 }

@@ -14,27 +14,28 @@
 #define RETURN(action) BPF_STMT(BPF_RET | BPF_K, action)
 #define RANDOM_STEPS 24
 
-static const char *obstacle(int number, uint32_t action)
+static const char *forbidden(int number, uint32_t action)
 {
 	struct sock_filter code[] = { LOAD(nr), BPF_JUMP(BPF_JMP | BPF_JEQ, number, 0, 1),
 				      RETURN(action), RETURN(SECCOMP_RET_ALLOW) };
 
-	return seccomp_find_obstacle(code, ARRAY_SIZE(code), HEAP_TO_RUN);
+	return seccomp_find_forbidden_call(code, ARRAY_SIZE(code), BY_RUNNING);
 }
 
-UNIT(only_what_the_heap_needs_is_an_obstacle)
+UNIT(only_what_the_heap_needs_counts)
 {
 	struct sock_filter no_tags[] = { LOAD(args[2]),
 					 BPF_JUMP(BPF_JMP | BPF_JSET, PROT_MTE, 0, 1),
 					 RETURN(SECCOMP_RET_TRAP), RETURN(SECCOMP_RET_ALLOW) };
 
-	ck_assert_pstr_eq(obstacle(SYS_mprotect, SECCOMP_RET_KILL_THREAD), "mprotect");
-	ck_assert_pstr_eq(obstacle(SYS_mprotect, SECCOMP_RET_ERRNO | EPERM), "mprotect");
-	ck_assert_pstr_eq(obstacle(SYS_write, SECCOMP_RET_KILL_PROCESS), "write");
-	ck_assert_pstr_eq(obstacle(SYS_write, SECCOMP_RET_ERRNO | EPERM), NULL);
-	ck_assert_pstr_eq(obstacle(SYS_mprotect, SECCOMP_RET_LOG), NULL);
-	ck_assert_pstr_eq(obstacle(SYS_openat, SECCOMP_RET_KILL_PROCESS), NULL);
-	ck_assert_pstr_eq(seccomp_find_obstacle(no_tags, ARRAY_SIZE(no_tags), HEAP_TO_RUN), "mmap");
+	ck_assert_pstr_eq(forbidden(SYS_mprotect, SECCOMP_RET_KILL_THREAD), "mprotect");
+	ck_assert_pstr_eq(forbidden(SYS_mprotect, SECCOMP_RET_ERRNO | EPERM), "mprotect");
+	ck_assert_pstr_eq(forbidden(SYS_write, SECCOMP_RET_KILL_PROCESS), "write");
+	ck_assert_pstr_eq(forbidden(SYS_write, SECCOMP_RET_ERRNO | EPERM), NULL);
+	ck_assert_pstr_eq(forbidden(SYS_mprotect, SECCOMP_RET_LOG), NULL);
+	ck_assert_pstr_eq(forbidden(SYS_openat, SECCOMP_RET_KILL_PROCESS), NULL);
+	ck_assert_pstr_eq(seccomp_find_forbidden_call(no_tags, ARRAY_SIZE(no_tags), BY_RUNNING),
+			  "mmap");
 }
 
 static struct sock_filter random_step(uint64_t *seed)

@@ -17,12 +17,13 @@
 
 typedef uint64_t (*function)(uint64_t argument);
 
-static function original;
-
-static uint64_t hook(uint64_t argument)
+/* Each hook gets its originals after the function's own argument. */
+static uint64_t hook(uint64_t argument, const function *originals)
 {
-	return original(argument) + 1000;
+	return originals[0](argument) + 1000;
 }
+
+static const struct heap_hook far_hook = { .entry = (uint64_t)hook, .arguments = 1 };
 
 static void load(void *place, const void *code, size_t size)
 {
@@ -45,9 +46,10 @@ static void check_diverted(const uint32_t code[8], bool guarded)
 	before[0] = call(0);
 	before[1] = call(1);
 
-	ck_assert_int_eq(veneer_build(&entry, (uint64_t)far, (uint64_t)hook, &veneer), 0);
+	ck_assert_int_eq(veneer_build(&entry, (uint64_t)far, (uint64_t)far - 8, &far_hook, &veneer),
+			 0);
 	ck_assert_uint_eq(*(uint32_t *)veneer.patch.address, veneer.patch.expected);
-	original = (function)veneer.original;
+	((uint64_t *)far)[-1] = veneer.original;
 	load(far, veneer.code, sizeof(veneer.code));
 	load((void *)veneer.patch.address, &veneer.patch.replacement, sizeof(uint32_t));
 	ck_assert_uint_eq(call(0), before[0] + 1000);
@@ -86,7 +88,8 @@ static int build(uint32_t second, uint64_t size, uint64_t distance)
 	struct function_entry entry = { 0x7f0000000000, size, { BTI_C, second } };
 	struct veneer veneer;
 
-	return veneer_build(&entry, entry.address + distance, 0x1000, &veneer);
+	return veneer_build(&entry, entry.address + distance, entry.address + distance - 8,
+			    &far_hook, &veneer);
 }
 
 UNIT(what_cannot_be_moved_is_refused)
@@ -111,7 +114,8 @@ UNIT(any_instruction_fits_or_is_refused)
 						{ PACIASP, next_random(&seed) * 2 + i % 2 } };
 		struct veneer veneer;
 
-		if (veneer_build(&entry, entry.address + 4096, 0x1000, &veneer))
+		if (veneer_build(&entry, entry.address + 4096, entry.address + 4088, &far_hook,
+				 &veneer))
 			continue;
 		accepted++;
 		REQUIRE(veneer.patch.address == entry.address + 4 &&

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: MIT */
+/* The list of adapters. Each is NAME_adapter, in the file of its library or server. */
+#ifndef ADAPTERS_TABLE_H
+#define ADAPTERS_TABLE_H
+
+#include "inspect/adapter.h"
+
+#define ADAPTERS(X)         \
+	X(boost_lockfree)   \
+	X(bundled_jemalloc) \
+	X(cpython)          \
+	X(cxx_runtime)      \
+	X(glibc)            \
+	X(glibc_linker)     \
+	X(go)               \
+	X(jemalloc)         \
+	X(jvm)              \
+	X(luajit)           \
+	X(mariadb)          \
+	X(memcached)        \
+	X(nginx)            \
+	X(pcre2)            \
+	X(postgresql)       \
+	X(sanitizers)       \
+	X(spidermonkey)     \
+	X(tcmalloc)
+
+#define DECLARE_ADAPTER(name) extern const struct adapter name##_adapter;
+ADAPTERS(DECLARE_ADAPTER)
+
+#endif
