@@ -3,9 +3,18 @@ if on_arm64
   unit_directory = get_option('prefix') / 'lib/systemd/system'
   install_data('mtectld.socket', 'mtectl-probes.service', install_dir: unit_directory)
   install_data('mtectl.catalog', install_dir: get_option('prefix') / 'lib/systemd/catalog')
-  configure_file(input: 'mtectld.service.in', output: 'mtectld.service', install_dir: unit_directory,
-                 configuration: {'sbindir': get_option('prefix') / get_option('sbindir'),
-                                 'bindir': get_option('prefix') / get_option('bindir')})
+  directories = {}
+  foreach name : ['bindir', 'libexecdir', 'sbindir']
+    directories += {name: get_option('prefix') / get_option(name)}
+  endforeach
+  foreach unit : ['mtectld.service', 'mtectl-upgrade.service']
+    configure_file(input: unit + '.in', output: unit, configuration: directories,
+                   install_dir: unit_directory)
+  endforeach
+  install_data('mtectl-generator', install_mode: 'rwxr-xr-x',
+               install_dir: get_option('prefix') / 'lib/systemd/system-generators')
+  install_data('remove-drop-ins', install_mode: 'rwxr-xr-x',
+               install_dir: get_option('libexecdir') / 'mtectl')
   install_data('mtectld.conf', install_dir: '/etc/mtectl')
   install_emptydir('/etc/mtectl/mtectld.conf.d')
   install_data('mtectl.rules.yml', install_dir: get_option('datadir') / 'mtectl')

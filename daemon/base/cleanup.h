@@ -42,13 +42,6 @@ static inline void freep(void *variable)
 	free(*(void **)variable);
 }
 
-static inline void free_strings(char ***strings)
-{
-	for (char **string = *strings; string && *string; string++)
-		free(*string);
-	free(*strings);
-}
-
 static inline void closep(int *fd)
 {
 	if (*fd >= 0)

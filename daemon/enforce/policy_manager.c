@@ -5,7 +5,7 @@
  *   plan (job)     works out the next policy, from the files and systemd
  *   adopt (loop)   puts it in force, so that processes which start from now on get it
  *   commit (job)   saves it, and changes the running processes
- *   settle (loop)  answers; after a failure, first puts the old policy back for roll_back (job)
+ *   settle (loop)  answers; after a failure, first restores the old policy and processes
  */
 #include <string.h>
 
@@ -15,7 +15,6 @@
 #include "bpf/records.h"
 #include "enforce/active_policy.h"
 #include "enforce/auto_attach.h"
-#include "enforce/drop_in.h"
 #include "enforce/enforce.h"
 #include "enforce/policy_manager.h"
 #include "enforce/status.h"
@@ -47,14 +46,14 @@ struct policy_manager {
 /* Gives a rule for an alias the unit's own name. The unit may also be installed later. */
 static int resolve_units(struct policy *policy, struct failure *failure)
 {
-	__cleanup(manager_close) struct manager systemd = {};
+	__cleanup(systemd_close) struct systemd systemd = {};
 
 	for (size_t i = 0; i < policy->count; i++) {
 		int err;
 
 		if (policy->rules[i].selector != SELECT_UNIT)
 			continue;
-		err = manager_resolve(&systemd, &policy->rules[i], failure);
+		err = systemd_resolve_unit(&systemd, &policy->rules[i], failure);
 		if (err && err != -ENOENT)
 			return err;
 	}
@@ -78,19 +77,16 @@ static int plan_reload(unsigned int modes, struct policy *next, struct failure *
 
 static int plan_unit(struct rule *rule, struct policy *next, struct failure *failure)
 {
-	__cleanup(manager_close) struct manager systemd = {};
+	__cleanup(systemd_close) struct systemd systemd = {};
 	bool has_rule = policy_unit_rule(active_policy(), rule->pattern);
-	int err = manager_resolve(&systemd, rule, failure);
+	int err = systemd_resolve_unit(&systemd, rule, failure);
 
 	/* A unit that has been removed can still lose its rule. */
 	if (err == -ENOENT && has_rule && rule->setting.mode == MTECTL_CHECK_OFF)
 		err = 0;
 	if (err)
 		return err;
-	err = policy_with_unit(active_policy(), rule, next, failure);
-	if (err)
-		return err;
-	return drop_in_check(&systemd, rule->pattern, rule->setting, failure);
+	return policy_with_unit(active_policy(), rule, next, failure);
 }
 
 static int plan_escalation(const struct rule *rule, struct policy *next, struct failure *failure)
@@ -118,12 +114,8 @@ static void plan(void *data)
 
 static int save(const struct change *change, struct failure *failure)
 {
-	int changed =
-		drop_ins_update(&change->other, active_policy(), &change->request.reason, failure);
+	int changed = config_save(SAVED_POLICY, active_policy(), failure);
 
-	if (changed < 0)
-		return changed;
-	changed = config_save(SAVED_POLICY, active_policy(), failure);
 	if (changed > 0)
 		change_log(&change->request.reason, NULL, 0,
 			   "The policy has changed; rules on this host: %zu",
@@ -150,8 +142,9 @@ static int commit_unit(struct change *change, struct failure *failure)
 }
 
 /* Changes the processes for which the policy in force differs from @change->other. */
-static void enforce_difference(struct change *change)
+static void enforce_difference(void *data)
 {
+	struct change *change = data;
 	struct enforcement enforcement = { &change->other, .reason = &change->request.reason };
 	struct failure failure;
 	int err = enforce_all(&enforcement, &failure);
@@ -172,15 +165,6 @@ static void commit(void *data)
 	result->err = save(change, &result->failure);
 	if (!result->err)
 		enforce_difference(change);
-}
-
-static void roll_back(void *data)
-{
-	struct change *change = data;
-	struct failure ignored;
-
-	drop_ins_update(&change->other, active_policy(), &change->request.reason, &ignored);
-	enforce_difference(change);
 }
 
 static void change_process(void *data)
@@ -263,7 +247,7 @@ static void settle(void *data)
 	if (change->result.err) {
 		active_policy_swap(&change->other);
 		prepare(manager, active_policy(), &ignored);
-		start_step(change, roll_back, finish_policy_change);
+		start_step(change, enforce_difference, finish_policy_change);
 		return;
 	}
 	manager->listener.commit(active_policy(), manager->listener.data);

@@ -6,6 +6,14 @@
 #include "base/cleanup.h"
 #include "process/identity.h"
 
+/* systemd runs this in a unit's cgroup to set up each command, and it stays as "(sd-pam)". */
+static bool is_part_of_init(const char *exe)
+{
+	static const char executor[] = "/usr/lib/systemd/systemd-executor";
+
+	return exe && !strncmp(exe, executor, strlen(executor));
+}
+
 struct subject identity_read(const struct process *process, struct identity *identity)
 {
 	if (process->pid == 1 || process->pid == getpid())
@@ -13,7 +21,8 @@ struct subject identity_read(const struct process *process, struct identity *ide
 	sd_pidfd_get_unit(process->pidfd, &identity->unit);
 	sd_pidfd_get_cgroup(process->pidfd, &identity->cgroup);
 	identity->exe = process_exe(process);
-	if (identity->unit && !strcmp(identity->unit, "mtectld.service"))
+	if (is_part_of_init(identity->exe) ||
+	    (identity->unit && !strcmp(identity->unit, "mtectld.service")))
 		return (struct subject){};
 	return (struct subject){ identity->unit, identity->exe, identity->cgroup };
 }

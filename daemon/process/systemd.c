@@ -1,94 +1,65 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Asks systemd about units. */
+/* Uses systemd's private socket, as systemctl does for root, because mtectld starts before D-Bus. */
 #include <string.h>
 
 #include "process/systemd.h"
 
-void unit_close(struct unit *unit)
+#define SYSTEMD "org.freedesktop.systemd1"
+
+void systemd_close(struct systemd *systemd)
 {
-	free(unit->object);
+	systemd->bus = sd_bus_close_unref(systemd->bus);
 }
 
-void manager_close(struct manager *manager)
+static int connect_systemd(struct systemd *systemd)
 {
-	manager->bus = sd_bus_flush_close_unref(manager->bus);
+	__cleanup(sd_bus_unrefp) sd_bus *bus = NULL;
+	int err = sd_bus_new(&bus);
+
+	if (err >= 0)
+		err = sd_bus_set_address(bus, "unix:path=/run/systemd/private");
+	if (err >= 0)
+		err = sd_bus_start(bus);
+	if (err < 0)
+		return err;
+	systemd->bus = TAKE(bus);
+	return 0;
 }
 
-static int connect_bus(struct manager *manager, struct failure *failure)
+static int get_property(sd_bus *bus, const char *unit, const char *name, char **value)
 {
-	int err = manager->bus ? 0 : sd_bus_open_system(&manager->bus);
+	__autofree char *object = NULL;
+	int err = sd_bus_path_encode("/org/freedesktop/systemd1/unit", unit, &object);
 
-	return err < 0 ?
-		       fail(failure, err, "cannot reach systemd: %m; check that D-Bus is running") :
-		       0;
+	if (err < 0)
+		return err;
+	return sd_bus_get_property_string(bus, SYSTEMD, object, SYSTEMD ".Unit", name, NULL, value);
 }
 
-/* A template cannot be loaded, but any instance of it can. */
-int unit_open(struct manager *manager, const char *name, struct unit *unit, struct failure *failure)
+int systemd_resolve_unit(struct systemd *systemd, struct rule *rule, struct failure *failure)
 {
-	const char *at = strstr(name, "@.");
-	int err = connect_bus(manager, failure);
-	char instance[256];
-
-	if (at)
-		snprintf(instance, sizeof(instance), "%.*s@mtectl%s", (int)(at - name), name,
-			 at + 1);
-	if (!err && sd_bus_path_encode("/org/freedesktop/systemd1/unit", at ? instance : name,
-				       &unit->object) < 0)
-		return fail(failure, -ENOMEM, "%m");
-	unit->bus = manager->bus;
-	return err;
-}
-
-char *unit_get_string(const struct unit *unit, const char *interface, const char *name)
-{
-	char *value = NULL;
-
-	sd_bus_get_property_string(unit->bus, SYSTEMD, unit->object, interface, name, NULL, &value);
-	return value;
-}
-
-bool unit_get_boolean(const struct unit *unit, const char *interface, const char *name)
-{
-	int value = 0;
-
-	sd_bus_get_property_trivial(unit->bus, SYSTEMD, unit->object, interface, name, NULL, 'b',
-				    &value);
-	return value;
-}
-
-int manager_resolve(struct manager *manager, struct rule *rule, struct failure *failure)
-{
-	__cleanup(unit_close) struct unit unit = {};
+	const char *at = strstr(rule->pattern, "@.");
 	__autofree char *state = NULL, *id = NULL;
-	int err = unit_open(manager, rule->pattern, &unit, failure);
+	char unit[256];
+	int err = systemd->bus ? 0 : connect_systemd(systemd);
 
 	if (err)
-		return err;
-	state = unit_get_string(&unit, UNIT, "LoadState");
-	id = unit_get_string(&unit, UNIT, "Id");
-	if (!state || !id)
+		return fail(failure, -EIO, "cannot reach systemd: %s; rules for units need it",
+			    strerror(-err));
+	/* A template cannot be loaded, but any instance of it can. */
+	if (at)
+		snprintf(unit, sizeof(unit), "%.*s@mtectl%s", (int)(at - rule->pattern),
+			 rule->pattern, at + 1);
+	else
+		strlcpy(unit, rule->pattern, sizeof(unit));
+
+	if (get_property(systemd->bus, unit, "LoadState", &state) < 0 ||
+	    get_property(systemd->bus, unit, "Id", &id) < 0)
 		return fail(failure, -EIO,
-			    "systemd does not answer about %s; check the name, and D-Bus",
+			    "systemd does not answer about %s; check the name, and try again",
 			    rule->pattern);
 	if (!strcmp(state, "not-found"))
 		return fail(failure, -ENOENT,
 			    "there is no unit %s; see 'systemctl list-unit-files'", rule->pattern);
-	return strstr(rule->pattern, "@.") ? 0 : rule_set_unit(rule, id, failure);
-}
-
-int manager_reload(struct manager *manager, struct failure *failure)
-{
-	int err;
-
-	if (!manager->must_reload)
-		return 0;
-	err = connect_bus(manager, failure) ?:
-		      sd_bus_call_method(manager->bus, SYSTEMD, "/org/freedesktop/systemd1",
-					 SYSTEMD ".Manager", "Reload", NULL, NULL, NULL);
-	if (err < 0)
-		return fail(failure, err,
-			    "systemd did not reload: %m; run 'systemctl daemon-reload'");
-	manager->must_reload = false;
-	return 0;
+	return at ? 0 : rule_set_unit(rule, id, failure);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* systemd and its units, over D-Bus. */
+/* Asks systemd for the names of units. */
 #ifndef PROCESS_SYSTEMD_H
 #define PROCESS_SYSTEMD_H
 
@@ -7,33 +7,13 @@
 
 #include "policy/policy.h"
 
-#define SYSTEMD "org.freedesktop.systemd1"
-#define UNIT SYSTEMD ".Unit"
-#define SERVICE SYSTEMD ".Service"
-
 /* Connects when it is first needed. */
-struct manager {
+struct systemd {
 	sd_bus *bus;
-	bool must_reload;
 };
 
-void manager_close(struct manager *manager);
-/* Replaces an alias by the unit's own name. -ENOENT if systemd has no such unit. */
-int manager_resolve(struct manager *manager, struct rule *rule, struct failure *failure);
-/* Has systemd read its files again, if any was changed. */
-int manager_reload(struct manager *manager, struct failure *failure);
-
-/* An object on the manager's bus. */
-struct unit {
-	sd_bus *bus;
-	char *object;
-};
-
-int unit_open(struct manager *manager, const char *name, struct unit *unit,
-	      struct failure *failure);
-void unit_close(struct unit *unit);
-/* Properties that cannot be read count as unset. The caller frees the string. */
-char *unit_get_string(const struct unit *unit, const char *interface, const char *name);
-bool unit_get_boolean(const struct unit *unit, const char *interface, const char *name);
+void systemd_close(struct systemd *systemd);
+/* Replaces an alias in @rule by the unit's own name. -ENOENT if there is no such unit. This blocks. */
+int systemd_resolve_unit(struct systemd *systemd, struct rule *rule, struct failure *failure);
 
 #endif

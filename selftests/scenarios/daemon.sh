@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # shellcheck shell=bash disable=SC2154
+# The service, its socket, and what each user sees.
 
 SOCKET=/run/mtectl/io.mtectl
 
@@ -9,6 +10,25 @@ test_service_properties() {
 	systemctl stop mtectld
 	mtectl status
 	systemctl is-active mtectld
+}
+
+# boot_wants: the units that the generator would add to the next boot.
+boot_wants() {
+	local output
+	output=$(mktemp -d)
+	/usr/lib/systemd/system-generators/mtectl-generator "$output"
+	find "$output" -type l -printf '%P'
+}
+
+test_rules_bring_the_daemon_into_the_boot() {
+	expect_equal "$(boot_wants)" ""
+	mtectl enable --unit redis-server
+	expect_equal "$(boot_wants)" basic.target.wants/mtectld.service
+	mtectl disable --unit redis-server
+	expect_equal "$(boot_wants)" ""
+	defer rm /etc/mtectl/mtectld.conf.d/unread.conf
+	printf '\xef\xbb\xbf[ rule ]\r\nUnit=db\r\n' >/etc/mtectl/mtectld.conf.d/unread.conf
+	expect_equal "$(boot_wants)" basic.target.wants/mtectld.service
 }
 
 test_varlink() {

@@ -179,6 +179,27 @@ query() {
 	return 1
 }
 
+main_pid() {
+	systemctl show -P MainPID "$1"
+}
+
+# make_unit NAME LINE...: a service that lasts until the test ends.
+make_unit() {
+	defer "systemctl stop $1; rm /run/systemd/system/$1.service"
+	printf '%s\n' '[Service]' Type=exec "${@:2}" >"/run/systemd/system/$1.service"
+}
+
+# changes MATCH...: the journal's entries about changes.
+changes() {
+	journalctl --sync
+	journalctl -o cat MESSAGE_ID=c84a72d1093e4f6bb15d2e8c7a90f346 "$@"
+}
+
+# has_status PID JQ-CONDITION
+has_status() {
+	status_of "$1" | jq -e "$2" >/dev/null
+}
+
 status_of() {
 	query status --json --pid "$1"
 }

@@ -44,17 +44,13 @@ test_program_and_cgroup() {
 	expect_plain tables page metrics journal
 }
 
-test_drop_in() {
-	local own='/a\nExecStartPre=false\n\x1b\"%%n\\ b' before
-	printf '[Service]\nExecStart=true\nEnvironment="LD_PRELOAD=%s"\n' "$own" >'/run/systemd/system/odd\x2d:.service'
+test_unit() {
+	printf '[Service]\nExecStart=true\n' >'/run/systemd/system/odd\x2d:.service'
 	defer rm /run/systemd/system/odd*
-	before=$(systemctl show -P Environment 'odd\x2d:')
 	defer mtectl disable --unit "'odd\x2d:'"
 	mtectl enable --unit 'odd\x2d:' --why "$NAME"
-	expect_plain /etc/systemd/system/odd*/zz-mtectl.conf
-	expect_equal "$(systemctl show -P ExecStartPre 'odd\x2d:')" ""
-	expect_match "$(systemctl show -P Environment 'odd\x2d:')" 'libmtectl-heap.so:'
-	[[ $(systemctl show -P Environment 'odd\x2d:') == *":${before#*LD_PRELOAD=}"* ]]
+	grep -qxF 'Unit="odd\x2d:.service"' /var/lib/mtectl/policy.conf
+	expect_plain /var/lib/mtectl/policy.conf
 	expect_error 2 "not a unit's name" mtectl enable --unit "$NAME"
 	expect_plain error.err
 }

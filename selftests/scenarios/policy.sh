@@ -2,28 +2,6 @@
 # shellcheck shell=bash disable=SC2154
 # Units, rules and reloading.
 
-DROP_IN=/etc/systemd/system/redis-server.service.d/zz-mtectl.conf
-
-# has_status PID JQ-CONDITION
-has_status() {
-	status_of "$1" | jq -e "$2" >/dev/null
-}
-
-main_pid() {
-	systemctl show -P MainPID "$1"
-}
-
-# make_unit NAME LINE...
-make_unit() {
-	defer "systemctl stop $1; rm /run/systemd/system/$1.service"
-	printf '%s\n' '[Service]' Type=exec "${@:2}" >"/run/systemd/system/$1.service"
-}
-
-changes() {
-	journalctl --sync
-	journalctl -o cat MESSAGE_ID=c84a72d1093e4f6bb15d2e8c7a90f346 "$@"
-}
-
 test_redis_unit() {
 	start_redis
 	defer mtectl disable --unit redis-server
@@ -31,20 +9,17 @@ test_redis_unit() {
 	has_status "$pid" '.protected and .audit'
 	expect_match "$(changes "MTECTL_PID=$pid")" 'now in mode sync,audit \(by root, pid [0-9]+ in vm-job.service: ticket 42'
 
-	# The heap is there from the start, and gets through PrivateDevices= to audit.
-	systemctl restart mtectld redis-server
+	# Nothing of the unit's is changed, and its PrivateDevices= is no obstacle to auditing.
+	systemctl restart mtectld
+	systemctl restart redis-server
 	pid=$(main_pid redis-server)
-	grep -q 'libmtectl-heap.so$' "/proc/$pid/maps"
-	has_status "$pid" '.protected and .audit and .tagged_bytes > 500000'
+	wait_for has_status "$pid" '.protected and .audit'
+	expect_equal "$(systemctl show -P Environment -P DropInPaths redis-server)" ""
 	expect_equal "$(redis-cli planted.greet world)" 0
 	expect_json "$(faults_of "$pid")" '.cause == "use-after-free" and .unit == "redis-server.service"'
 
-	expect_status 1 grep heap-attached "/proc/$pid/maps"
-
 	mtectl disable --unit redis-server
 	has_status "$pid" '.protected | not'
-	[[ ! -e ${DROP_IN%/*} ]]
-	expect_equal "$(systemctl show -P Environment redis-server)" ""
 }
 
 test_redis_crash_is_one_bug() {
@@ -61,14 +36,9 @@ test_unit_keeps_its_preload() {
 	defer mtectl disable --unit sleeper
 	mtectl enable --unit sleeper
 	systemctl start sleeper
-	grep -q libjemalloc "/proc/$(main_pid sleeper)/maps"
-	has_status "$(main_pid sleeper)" .protected
-
-	echo 'Environment="LD_PRELOAD=/a%%b \"c\" libm.so.6"' >>/run/systemd/system/sleeper.service
-	mtectl reload
-	systemctl restart sleeper
-	expect_equal "$(grep -az ^LD_PRELOAD "/proc/$(main_pid sleeper)/environ" | tr -d '\0')" \
-		'LD_PRELOAD=/usr/lib/aarch64-linux-gnu/libmtectl-heap.so:/a%b "c" libm.so.6'
+	wait_for grep -q libjemalloc "/proc/$(main_pid sleeper)/maps"
+	wait_for has_status "$(main_pid sleeper)" .protected
+	grep -qxz "LD_PRELOAD=$JEMALLOC" "/proc/$(main_pid sleeper)/environ"
 }
 
 # The exec ends the protection that the script was given, and the rule restores it.
@@ -92,7 +62,67 @@ test_refused_units_change_nothing() {
 	make_unit filtered 'ExecStart=sleep infinity' SystemCallFilter=~madvise
 	systemctl start filtered
 	expect_error 1 "forbids madvise" mtectl enable --unit filtered
-	expect_equal "$(find /etc/systemd/system -name 'zz-mtectl*')" ""
+	expect_status 1 grep filtered /var/lib/mtectl/policy.conf
+}
+
+is_saving() {
+	grep -qsE 'wait_for_partner|fifo_open' "/proc/$(daemon_pid)"/task/*/wchan
+}
+
+# A FIFO in place of the saved policy's next version makes a change block, and then fail.
+test_a_slow_change_holds_up_only_later_changes() {
+	local sleeper first second
+	make_unit sleeper 'ExecStart=sleep infinity'
+	systemctl start sleeper
+	sleeper=$(main_pid sleeper)
+	wait_for grep -q libc.so "/proc/$sleeper/maps"
+	defer rm -f /var/lib/mtectl/policy.conf.new
+	mkfifo /var/lib/mtectl/policy.conf.new
+	mtectl enable --unit sleeper 2>first.err &
+	first=$!
+	wait_for is_saving
+	mtectl enable --audit --pid "$sleeper" &
+	second=$!
+
+	run_program "$KILLED_BY_SIGSEGV" bug use_after_free
+	expect_json "$(faults_of "$pid")" '.cause == "use-after-free"'
+	has_status "$sleeper" '.protected and (.audit | not)'
+
+	cat /var/lib/mtectl/policy.conf.new >/dev/null
+	expect_status 1 wait "$first"
+	expect_match "$(<first.err)" 'cannot write /var/lib/mtectl/policy.conf'
+	wait "$second"
+	expect_match "$(changes "MTECTL_PID=$sleeper")" 'in mode sync \(.*now unprotected.*in mode sync,audit'
+}
+
+test_units_need_no_dbus() {
+	defer systemctl start dbus.socket
+	systemctl stop dbus.socket dbus.service
+	defer mtectl disable --unit redis-server
+	expect_match "$(mtectl enable --unit redis-server)" '^redis-server.service will be protected'
+}
+
+test_old_drop_ins_are_removed() {
+	local ours=/etc/systemd/system/old.service.d theirs=/etc/systemd/system/other.service.d old
+	make_unit old 'ExecStart=sleep infinity'
+	defer rm -rf $ours $theirs
+	mkdir $ours $theirs
+	printf '%s\n' "# Written by mtectld, which also removes it; see 'mtectl disable --unit'." '[Service]' \
+		'Environment=MTECTL_HEAP=sync LD_PRELOAD=libmtectl-heap.so' >$ours/zz-mtectl.conf
+	echo '# My notes' >$theirs/zz-mtectl.conf
+	systemctl daemon-reload
+	systemctl start old
+	old=$(main_pid old)
+	wait_for has_status "$old" .protected
+
+	systemctl restart mtectld
+	[[ ! -e $ours && -s $theirs/zz-mtectl.conf ]]
+	expect_equal "$(systemctl show -P Environment old)" ""
+	expect_equal "$(main_pid old)" "$old"
+	mtectl enable --unit old --audit
+	has_status "$old" '.protected and .audit'
+	mtectl disable --unit old
+	has_status "$old" '.mode == "off"'
 }
 
 test_rules_and_reload() {
@@ -150,7 +180,8 @@ test_async_fault_moves_the_service_to_sync() {
 	systemctl start --wait crasher || true
 	expect_json "$(mtectl faults --json --unit crasher)" '.mode == "async" and .cause == "unknown"'
 	systemctl restart mtectld
+	grep -qx Escalated=1 /var/lib/mtectl/policy.conf
 	systemctl start --wait crasher || true
 	expect_json "$(mtectl faults --json --unit crasher | tail -n 1)" '.mode == "sync" and .cause == "use-after-free"'
-	expect_match "$(changes MTECTL_UNIT=crasher.service)" 'start in mode sync \(by mtectld: an asynchronous fault'
+	expect_match "$(changes)" 'policy has changed.* \(by mtectld: an asynchronous fault'
 }
