@@ -2,11 +2,11 @@
 /* Captures each fault in the faulting thread, while its stack and names still exist. */
 #include "kernel.h"
 #include "state.h"
+#include "user.h"
 
 /* After this many records, a site's faults are only counted. */
 #define RECORDS_PER_SITE 8
 #define PATH_DEPTH 256
-#define NAMESPACE_DEPTH 34
 #define VDSO_SIZE 16384
 
 char LICENSE[] SEC("license") = "GPL";
@@ -140,20 +140,6 @@ static long step_through_frames(__u64 index, struct mapping_walk *walk)
 			return 0;
 	bpf_find_vma(task, address, add_mapping, walk, 0);
 	return 0;
-}
-
-/* Neither a setuid program nor a user namespace changes this. Global, to be verified once. */
-__noinline __u32 current_user(void)
-{
-	struct task_struct *task = (void *)bpf_get_current_task();
-	struct user_namespace *space = BPF_CORE_READ(task, real_cred, user_ns);
-	__u32 user = BPF_CORE_READ(task, real_cred, uid.val);
-
-	for (int i = 0; i < NAMESPACE_DEPTH && space; i++) {
-		user = BPF_CORE_READ(space, owner.val) ?: user;
-		space = BPF_CORE_READ(space, parent);
-	}
-	return user;
 }
 
 static __always_inline struct share *find_share(struct capture_state *shared, __u32 user)

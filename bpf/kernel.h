@@ -102,9 +102,14 @@ struct cred {
 	struct user_namespace *user_ns;
 };
 
+struct pid {
+	__u64 ino;
+};
+
 struct task_struct {
 	const struct cred *real_cred;
-	struct task_struct *group_leader;
+	struct task_struct *group_leader, *real_parent;
+	struct pid *thread_pid;
 	int tgid;
 	char comm[16];
 	struct mm_struct *mm;

@@ -20,11 +20,13 @@ static int get_own_mode(struct mtectl_state __user *result)
 static int set_own_mode(struct mtectl_request __user *request)
 {
 	struct mtectl_setting setting;
+	const char *reason;
 	int err;
 
 	if (copy_from_user(&setting, &request->setting, sizeof(setting)))
 		return -EFAULT;
-	if (mode_check_setting(current, &setting, &err))
+	err = mode_check_setting(current, &setting, &reason);
+	if (err)
 		return err;
 	mode_set(current, &setting);
 	return get_own_mode(&request->state);

@@ -23,10 +23,8 @@
 #include "mode.h"
 #include "probe.h"
 #include "tags.h"
-#include "work.h"
-
-#define CREATE_TRACE_POINTS
 #include "trace.h"
+#include "work.h"
 
 struct report {
 	struct thread_work work;
@@ -34,7 +32,6 @@ struct report {
 };
 
 static atomic64_t lost;
-static atomic64_t last_hold;
 
 static bool is_sealed_tagged_page(unsigned long address)
 {
@@ -52,8 +49,9 @@ static bool is_sealed_tagged_page(unsigned long address)
 static void announce(struct mtectl_fault *fault)
 {
 	/* Listed first, because the release can come before the tracepoint returns. */
-	struct hold *hold = hold_new(fault->hold);
+	struct hold *hold = hold_new(HOLD_FOR_FAULT, MTECTL_HOLD_TIMEOUT_MS);
 
+	fault->hold = hold ? hold_id(hold) : 0;
 	trace_mtectl_fault(fault);
 	if (!hold)
 		return;
@@ -78,7 +76,6 @@ static void report_fault(struct thread_work *work, bool cancelled)
 	if (fault->kind == MTECTL_FAULT_PAGE && !is_sealed_tagged_page(fault->address))
 		return;
 
-	fault->hold = atomic64_inc_return(&last_hold);
 	fault->pid_inode = task_tgid(current)->ino;
 	fault->owner = current_is_dumpable() ? from_kuid(&init_user_ns, current_euid()) : 0;
 	announce(fault);

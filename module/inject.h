@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
+/* MTECTL_CMD_INJECT, once its attributes have been parsed. */
 #ifndef MTECTL_INJECT_H
 #define MTECTL_INJECT_H
 
@@ -7,11 +8,11 @@
 struct task_struct;
 
 struct injection {
-	struct mtectl_setting setting;
-	unsigned int mapping_count;
+	const struct mtectl_setting *setting; /* NULL to leave the mode alone */
+	const struct mtectl_mapping *mappings;
+	const struct mtectl_patch *patches;
+	unsigned int mapping_count; /* at most MTECTL_MAX_MAPPINGS */
 	unsigned int patch_count;
-	struct mtectl_mapping mappings[MTECTL_MAX_MAPPINGS];
-	struct mtectl_patch patches[MTECTL_MAX_PATCHES];
 };
 
 int inject(struct task_struct *thread, const struct injection *injection);

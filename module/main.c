@@ -1,12 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Starts and stops the module's parts, in the order of their dependencies. */
 #include <linux/cpufeature.h>
 #include <linux/module.h>
 
 #include "audit.h"
 #include "device.h"
+#include "event.h"
 #include "fault.h"
 #include "mode.h"
 #include "netlink.h"
+
+#define CREATE_TRACE_POINTS
+#include "trace.h"
 
 static void stop_faults(void)
 {
@@ -20,8 +25,8 @@ static const struct {
 	int (*init)(void);
 	void (*exit)(void);
 } parts[] = {
-	{ mode_init, mode_exit },	{ audit_init, audit_exit },   { fault_init, stop_faults },
-	{ netlink_init, netlink_exit }, { device_init, device_exit },
+	{ mode_init, mode_exit },   { audit_init, audit_exit },	    { fault_init, stop_faults },
+	{ event_init, event_exit }, { netlink_init, netlink_exit }, { device_init, device_exit },
 };
 
 static void exit_parts(unsigned int count)

@@ -19,6 +19,7 @@
 #include "probe.h"
 
 #define TCF_BITS (MTE_CTRL_TCF_SYNC | MTE_CTRL_TCF_ASYNC | MTE_CTRL_TCF_ASYMM)
+#define START_BITS (MTE_CTRL_STARTING | MTE_CTRL_START_BUDGET)
 #define TAGS_EXCLUDED ((u64)MTE_CTRL_GCR_USER_EXCL_MASK << MTE_CTRL_GCR_USER_EXCL_SHIFT)
 #define ONLY_TAG_0_EXCLUDED BIT_ULL(MTE_CTRL_GCR_USER_EXCL_SHIFT)
 
@@ -97,22 +98,28 @@ static bool may_have_abi(struct task_struct *process)
 	return state.flags & MTECTL_STATE_TAGGED_ADDR;
 }
 
-/* Returns NULL, or the reason for the error in @err. */
-const char *mode_check_setting(struct task_struct *process, const struct mtectl_setting *setting,
-			       int *err)
+static int refuse(int err, const char *text, const char **reason)
 {
-	*err = -EINVAL;
+	*reason = text;
+	return err;
+}
+
+/* Returns 0, or an error with its @reason. */
+int mode_check_setting(struct task_struct *process, const struct mtectl_setting *setting,
+		       const char **reason)
+{
 	if (setting->mode >= ARRAY_SIZE(tcf_bit))
-		return "unknown mode";
+		return refuse(-EINVAL, "unknown mode", reason);
 	if (setting->flags & ~(MTECTL_SET_AUDIT | MTECTL_SET_ONCE))
-		return "unknown flag";
-	*err = -EOPNOTSUPP;
+		return refuse(-EINVAL, "unknown flag", reason);
 	if (setting->mode == MTECTL_CHECK_ASYMM && !cpu_have_named_feature(MTE3))
-		return "the CPU has no asymmetric mode";
+		return refuse(-EOPNOTSUPP, "the CPU has no asymmetric mode", reason);
 	if (!may_have_abi(process))
-		return "tagged addresses are turned off; run 'sysctl abi.tagged_addr_disabled=0'";
-	*err = 0;
-	return NULL;
+		return refuse(
+			-EOPNOTSUPP,
+			"tagged addresses are turned off; run 'sysctl abi.tagged_addr_disabled=0'",
+			reason);
+	return 0;
 }
 
 static void read_state(struct task_struct *process, struct mtectl_state *state)
@@ -136,6 +143,8 @@ static void read_state(struct task_struct *process, struct mtectl_state *state)
 		}
 		if (test_tsk_thread_flag(thread, TIF_TAGGED_ADDR))
 			state->flags |= MTECTL_STATE_TAGGED_ADDR;
+		if (READ_ONCE(thread->thread.mte_ctrl) & MTE_CTRL_UNANSWERED)
+			state->flags |= MTECTL_STATE_UNANSWERED;
 		if (READ_ONCE(thread->ptrace))
 			state->flags |= MTECTL_STATE_TRACED;
 	}
@@ -170,7 +179,8 @@ static void reload_registers(void *signal)
 
 static void write_thread(struct task_struct *thread, u64 bits)
 {
-	u64 ctrl = READ_ONCE(thread->thread.mte_ctrl) & ~(TCF_BITS | MTE_CTRL_AUDIT);
+	u64 ctrl = READ_ONCE(thread->thread.mte_ctrl) &
+		   ~(TCF_BITS | MTE_CTRL_AUDIT | MTE_CTRL_UNANSWERED | START_BITS);
 
 	/* With the default mask IRG gives only 0. A mask that the program chose stays. */
 	if ((ctrl & TAGS_EXCLUDED) == TAGS_EXCLUDED)
@@ -210,6 +220,57 @@ void mode_set(struct task_struct *process, const struct mtectl_setting *setting)
 {
 	write_process(process, setting);
 	on_each_cpu(reload_registers, process->signal, true);
+}
+
+/* Returns whether any thread had checks. Those get the bit @note. */
+static bool clear_checks(u64 note)
+{
+	CLASS(threads_locked, lock)(current);
+	struct task_struct *thread;
+	bool changed = false;
+
+	guard(rcu)();
+	for_each_thread(current, thread) {
+		u64 ctrl = READ_ONCE(thread->thread.mte_ctrl);
+
+		if (!(ctrl & TCF_BITS))
+			continue;
+		WRITE_ONCE(thread->thread.mte_ctrl, (ctrl & ~TCF_BITS) | note);
+		changed = true;
+	}
+	return changed;
+}
+
+/*
+ * Turns off the checks of the current process, if it has any, and sets
+ * @reason, an MTE_CTRL_* bit. Interrupts must be on.
+ */
+void mode_stop_checks(u64 reason)
+{
+	if (clear_checks(reason))
+		on_each_cpu(reload_registers, current->signal, true);
+}
+
+/* Leaves @budget_ms alone if the current thread is not starting. */
+bool mode_is_starting(unsigned int *budget_ms)
+{
+	u64 ctrl = READ_ONCE(current->thread.mte_ctrl);
+
+	if (!(ctrl & MTE_CTRL_STARTING))
+		return false;
+	*budget_ms = FIELD_GET(MTE_CTRL_START_BUDGET, ctrl);
+	return true;
+}
+
+void mode_set_starting(bool is_starting, unsigned int budget_ms)
+{
+	CLASS(threads_locked, lock)(current);
+	u64 ctrl = current->thread.mte_ctrl & ~START_BITS;
+
+	BUILD_BUG_ON(!FIELD_FIT(MTE_CTRL_START_BUDGET, MTECTL_EVENT_TIMEOUT_MS));
+	if (is_starting)
+		ctrl |= MTE_CTRL_STARTING | FIELD_PREP(MTE_CTRL_START_BUDGET, budget_ms);
+	WRITE_ONCE(current->thread.mte_ctrl, ctrl);
 }
 
 /* Without the module an audited fault would kill, so those threads stop checking. */

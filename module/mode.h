@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
+/* The tag check mode of whole processes, and what else the module notes in a thread. */
 #ifndef MTECTL_MODE_H
 #define MTECTL_MODE_H
 
@@ -7,10 +8,14 @@
 #include "uapi/mtectl.h"
 
 /*
- * The kernel ignores this bit of thread.mte_ctrl, copies it on clone and
- * clears it on exec, which is just what audit mode needs.
+ * The kernel ignores the upper half of thread.mte_ctrl, copies it on clone and
+ * clears it on exec, which is just what these need.
  */
 #define MTE_CTRL_AUDIT BIT_ULL(63)
+#define MTE_CTRL_UNANSWERED BIT_ULL(62)
+/* Between an exec event and the first load call, and for how many ms it may yet be held. */
+#define MTE_CTRL_STARTING BIT_ULL(60)
+#define MTE_CTRL_START_BUDGET GENMASK_ULL(59, 48)
 
 static inline bool mode_is_audit(struct task_struct *thread)
 {
@@ -18,11 +23,15 @@ static inline bool mode_is_audit(struct task_struct *thread)
 }
 
 enum mtectl_check mode_of_thread(struct task_struct *thread);
-const char *mode_check_setting(struct task_struct *process, const struct mtectl_setting *setting,
-			       int *err);
+int mode_check_setting(struct task_struct *process, const struct mtectl_setting *setting,
+		       const char **reason);
 void mode_get(struct task_struct *process, struct mtectl_state *state);
 void mode_set(struct task_struct *process, const struct mtectl_setting *setting);
+void mode_stop_checks(u64 reason);
 void mode_stop_auditing(void);
+
+bool mode_is_starting(unsigned int *budget_ms);
+void mode_set_starting(bool is_starting, unsigned int budget_ms);
 
 int mode_init(void);
 void mode_exit(void);

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
+/* The module's tracepoints. uapi/mtectl.h specifies them. */
 #undef TRACE_SYSTEM
 #define TRACE_SYSTEM mtectl
 
@@ -32,14 +33,36 @@ DECLARE_EVENT_CLASS(mtectl_fault_class,
 			      __entry->address, __entry->pc, __entry->pointer_tag,
 			      __print_hex(__entry->tags, MTECTL_TAG_WINDOW)));
 
+DECLARE_EVENT_CLASS(mtectl_event_class,
+		    TP_PROTO(struct mtectl_event *event),
+		    TP_ARGS(event),
+		    TP_STRUCT__entry(__field(u64, hold)
+				     __field(u32, kind)),
+		    TP_fast_assign(__entry->hold = event->hold;
+				   __entry->kind = event->kind;),
+		    TP_printk("kind=%s hold=%llu",
+			      __print_symbolic(__entry->kind, { 0, "exec" }, { 1, "load" },
+					       { 2, "filter" }),
+			      __entry->hold));
+
 /* Only the BPF pass over this header knows writable events. */
 #ifdef DEFINE_EVENT_WRITABLE
 DEFINE_EVENT_WRITABLE(mtectl_fault_class, mtectl_fault,
 		      TP_PROTO(struct mtectl_fault *fault), TP_ARGS(fault),
 		      sizeof(struct mtectl_fault));
+DEFINE_EVENT_WRITABLE(mtectl_event_class, mtectl_exec,
+		      TP_PROTO(struct mtectl_event *event), TP_ARGS(event),
+		      sizeof(struct mtectl_event));
+DEFINE_EVENT_WRITABLE(mtectl_event_class, mtectl_event,
+		      TP_PROTO(struct mtectl_event *event), TP_ARGS(event),
+		      sizeof(struct mtectl_event));
 #else
 DEFINE_EVENT(mtectl_fault_class, mtectl_fault,
 	     TP_PROTO(struct mtectl_fault *fault), TP_ARGS(fault));
+DEFINE_EVENT(mtectl_event_class, mtectl_exec,
+	     TP_PROTO(struct mtectl_event *event), TP_ARGS(event));
+DEFINE_EVENT(mtectl_event_class, mtectl_event,
+	     TP_PROTO(struct mtectl_event *event), TP_ARGS(event));
 #endif
 /* clang-format on */
 

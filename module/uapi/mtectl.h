@@ -266,7 +266,7 @@ enum mtectl_event_kind {
 	MTECTL_EVENT_FILTER,
 };
 
-#define MTECTL_EVENT_TIMEOUT_MS 1500
+#define MTECTL_EVENT_TIMEOUT_MS 1700
 
 struct mtectl_event {
 	__u64 pid_inode;

@@ -15,6 +15,11 @@ test_every_thread_changes_mode() {
 	finish 0
 }
 
+test_process_events() {
+	pause_daemon
+	event-units
+}
+
 test_tracepoint() {
 	local tracing=/sys/kernel/tracing line tags
 	defer "echo 0 >$tracing/events/mtectl/enable"

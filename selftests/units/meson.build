@@ -2,8 +2,14 @@
 check = dependency('check')
 units_main = declare_dependency(sources: files('main.c'), include_directories: '.', dependencies: check)
 
-executable('daemon-units', 'module.c', 'module_fuzz.c', 'parsing.c', 'policy.c', 'seccomp.c',
+executable('daemon-units', 'module.c', 'module_fuzz.c', 'module_inject.c',
+  'module_versions.c', 'parsing.c', 'policy.c', 'seccomp.c',
   'veneer.c', 'worker.c',
+  include_directories: test_includes, implicit_include_directories: false,
+  dependencies: [daemon, units_main], install: true, install_dir: selftests_dir)
+
+# The module has one listener, so mtectld must be stopped for these.
+executable('event-units', 'process_events.c', c_args: '-DPROGRAMS="@0@"'.format(selftests_dir),
   include_directories: test_includes, implicit_include_directories: false,
   dependencies: [daemon, units_main], install: true, install_dir: selftests_dir)
 

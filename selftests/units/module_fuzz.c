@@ -58,7 +58,7 @@ static void put(struct nl_msg *message, int type, const void *data, size_t size)
 
 static struct nl_msg *random_request(int family, const struct process *process, int file)
 {
-	struct nl_msg *message = nlmsg_alloc_size(1 << 14);
+	struct nl_msg *message = nlmsg_alloc_size(1 << 16);
 	struct mtectl_mapping mappings[MTECTL_MAX_MAPPINGS + 1];
 	struct mtectl_patch patches[MTECTL_MAX_PATCHES + 1];
 	struct mtectl_setting setting = { number(4, 1), number(4, 1) };
