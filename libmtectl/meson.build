@@ -49,8 +49,10 @@ heap_link_args = ['-Wl,-e,heap_header', '-Wl,-z,now', '-Wl,-z,nodelete']
 heap_includes = include_directories('.', 'include', '../module')
 heap_target = {'gnu_symbol_visibility': 'hidden', 'override_options': ['b_sanitize=none']}
 
+# Cloning gives the exports slow paths of their own, which need not be handed preload_next.
+preloaded_args = ['-DHEAP_ATTACHED=0', '-fipa-cp-clone', '--param=ipa-cp-eval-threshold=1']
 heap_library = shared_library('mtectl-heap', preloaded_sources,
-  c_args: heap_args + ['-DHEAP_ATTACHED=0'], link_args: heap_link_args,
+  c_args: heap_args + preloaded_args, link_args: heap_link_args,
   include_directories: heap_includes, kwargs: heap_target, install: true)
 
 # Of each adapter it keeps the hooks. What recognises a library is unused, and so is dropped.

@@ -10,4 +10,9 @@ executable('regex', 'regex.c', dependencies: dependency('libpcre2-8'), kwargs: l
            install_dir: runtimes_dir)
 shared_library('regex', 'regex.c', name_prefix: '', dependencies: dependency('libpcre2-8'),
                kwargs: load_program, install_dir: runtimes_dir)
-install_data('script.js', 'script.lua', 'script.py', install_dir: runtimes_dir)
+install_data('lib.sh', 'script.js', 'script.lua', 'script.py', install_dir: runtimes_dir)
+shared_library('pooled', 'pooled.c', name_prefix: '', dependencies: libmtectl_dep, kwargs: load_program,
+               install_dir: runtimes_dir)
+subdir('abi')
+shared_library('mtectl-heap-earlier', attached_sources, earlier_layout,
+               include_directories: heap_includes, kwargs: attached_target, install_dir: runtimes_dir)

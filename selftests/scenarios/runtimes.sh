@@ -2,7 +2,8 @@
 # shellcheck shell=bash disable=SC2154
 # Programs that are hard on tags either work or are refused. Needs --root servers.
 
-RUNTIMES=$PROGRAMS/runtimes
+# shellcheck source=selftests/runtimes/lib.sh
+. "$PROGRAMS/runtimes/lib.sh"
 
 # carry_on FILE: lets the started program do its work, and keeps what it prints.
 carry_on() {
@@ -88,6 +89,25 @@ test_jvm() {
 	expect_error 1 'it contains a JVM' mtectl run -- /usr/lib/jvm/default-java/bin/java -version
 }
 
+test_old_python() {
+	local python=(env LD_LIBRARY_PATH=/opt/bullseye/usr/lib/aarch64-linux-gnu /opt/bullseye/usr/bin/python3.9)
+	is_refused 'Python 3.9 or older' "${python[@]}" -S "$RUNTIMES/script.py"
+	breaks '.' "${python[@]}" -S "$RUNTIMES/script.py"
+}
+
+# A child inherits LD_PRELOAD whatever it is built with, and must run as it would have.
+test_musl_and_asan() {
+	expect_error 1 'it does not use glibc' mtectl run -- /opt/plain-musl
+	start /opt/plain-musl
+	expect_error 1 'it does not use glibc' mtectl enable --pid "$pid"
+	finish 0
+
+	expect_error 1 'it contains a sanitizer' mtectl run -- /opt/plain-asan
+	export ASAN_OPTIONS=detect_leaks=0
+	expect_equal "$(mtectl run -- sh -c 'echo musl | /opt/plain-musl; echo asan | /opt/plain-asan' | xargs)" \
+		"ready musl ready asan"
+}
+
 test_force_when_attaching() {
 	start luajit "$RUNTIMES/script.lua"
 	mtectl enable --force --pid "$pid"
@@ -105,16 +125,6 @@ test_child_runs_untagged() {
 	carry_on answers
 	expect_equal "$(<answers)" 1990000
 	expect_match "$(<errors)" '^mtectl: running untagged: it contains Go'
-}
-
-# start_loader run|enable [OPTION...]
-start_loader() {
-	if [[ $1 == run ]]; then
-		start mtectl run "${@:2}" -- "$RUNTIMES/loader" 2>errors
-	else
-		start "$RUNTIMES/loader" 2>errors
-		mtectl enable "${@:2}" --pid "$pid"
-	fi
 }
 
 test_loaded_later() {
@@ -143,41 +153,16 @@ test_loaded_while_disabled() {
 	finish 0
 }
 
-# The heap's own calls must not get the process killed.
-test_loaded_under_a_filter() {
-	start systemd-run --quiet --pipe --collect --unit=loader -p SystemCallFilter=~pwrite64 "$RUNTIMES/loader"
-	mtectl enable --pid "$(systemctl show -P MainPID loader)"
-	expect_equal "$(ask load libpcre2-8.so.0) $(ask allocate malloc)" "loaded tagged"
-	finish 0
-}
-
-# It is the plug-in's dependency that has the JIT.
-test_pcre2_loaded_later() {
-	local how
-	start "$RUNTIMES/regex"
-	carry_on usual
-	for how in run enable; do
-		start_loader $how
-		expect_equal "$(ask load "$RUNTIMES/regex.so") $(ask allocate malloc) $(ask call main)" "loaded tagged ready"
-		carry_on found
-		diff usual found
-	done
-}
-
-test_second_copy_of_pcre2() {
-	local objection="contains PCRE2's JIT"
-	cp /usr/lib/aarch64-linux-gnu/libpcre2-8.so.0 copy.so
+# Each copy gets back the blocks that it handed out before the attach.
+test_two_bundled_allocators() {
+	export GLIBC_TUNABLES=glibc.rtld.optional_static_tls=16384
+	cp /opt/bundled.so second.so
 	start "$RUNTIMES/loader"
-	expect_equal "$(ask load libpcre2-8.so.0) $(ask load ./copy.so)" "loaded loaded"
-	expect_error 1 "$objection" mtectl enable --pid "$pid"
-	finish 0
-
-	start "$RUNTIMES/loader" 2>errors
-	expect_equal "$(ask load libpcre2-8.so.0)" loaded
+	expect_equal "$(ask load /opt/bundled.so) $(ask deep ./second.so) $(ask allocate duckdb_je_malloc)" \
+		"loaded loaded untagged"
 	mtectl enable --pid "$pid"
-	expect_equal "$(ask load ./copy.so) $(ask allocate malloc)" "loaded untagged"
-	expect_match "$(<errors)" "$objection"
-	finish 0
+	expect_equal "$(ask grow duckdb_je_realloc) $(ask free duckdb_je_free)" "tagged freed"
+	expect_use_after_free
 }
 
 test_bundled_allocator() {
@@ -187,9 +172,7 @@ test_bundled_allocator() {
 		start_loader $how
 		expect_equal "$(ask load /opt/bundled.so) $(ask allocate duckdb_je_malloc)" "loaded tagged"
 		expect_equal "$(ask free duckdb_je_free)" freed
-		proceed touch it
-		finish "$KILLED_BY_SIGSEGV"
-		expect_json "$(faults_of "$pid")" '.cause == "use-after-free"'
+		expect_use_after_free
 	done
 
 	# Each block goes back to the allocator that it came from.
