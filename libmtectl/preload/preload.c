@@ -25,6 +25,7 @@
 
 void __gmon_start__(void);
 const char *__asan_default_options(void);
+unsigned long __getauxval(unsigned long type) HIDDEN;
 
 static const char *const mode_names[] = { "off", "sync", "async", "asymm" };
 /* The program has a component that tags would break, or is of a kind that is never protected. */
@@ -87,6 +88,12 @@ static bool set_mode(const struct mtectl_setting *setting)
 	return !prctl(PR_SET_TAGGED_ADDR_CTRL,
 		      PR_TAGGED_ADDR_ENABLE | checks[setting->mode] | 0xfffeUL << PR_MTE_TAG_SHIFT,
 		      0, 0, 0);
+}
+
+/* libgcc's atomics call this, which musl lacks. */
+unsigned long __getauxval(unsigned long type)
+{
+	return getauxval(type);
 }
 
 static bool has_mte(void)
