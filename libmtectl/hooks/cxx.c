@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * C++'s operators new and delete. They stand in for an allocator's own, and for the
- * runtime's unless the program has replaced any: those call each other.
+ * C++'s operators new and delete. An allocator's own are patched. The preloaded heap also takes the
+ * place of the C++ runtime's, unless the program has replaced one of them: the runtime's operators
+ * call each other, so the replacement must still be reached through them.
  */
 #include "hooks/entry.h"
 

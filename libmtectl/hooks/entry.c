@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: MIT
-/* The parts of the entry points that never turn to the next allocator. */
+/* The out-of-line parts of allocating and freeing, which all hooks for blocks share. */
 #include "hooks/entry.h"
 
-/* NULL means that the next allocator should try. */
 void *allocate(size_t size, size_t alignment, uintptr_t frame)
 {
 	void *block;
@@ -22,10 +21,10 @@ NOINLINE void release_slow(void *pointer)
 NOINLINE void release_traced(void *pointer, uint16_t *state, size_t slot_size)
 {
 	struct slot slot = { (uintptr_t)pointer, state };
-	size_t last = *state ^ slot_key(slot.pointer) ^ SLOT_TRACED;
+	size_t size_minus_1 = *state ^ slot_key(slot.pointer) ^ SLOT_TRACED;
 
-	if (unlikely(last >= heap.mode.traced_limit ||
-		     !slot_free(slot, *state, slot_size, last, true, THIS_FRAME)))
+	if (unlikely(size_minus_1 >= heap.mode.traced_limit ||
+		     !slot_free(slot, *state, slot_size, size_minus_1, true, THIS_FRAME)))
 		block_free(pointer, THIS_FRAME);
 	KEEP_FRAME();
 }

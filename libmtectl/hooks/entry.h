@@ -2,6 +2,10 @@
 /*
  * What the hooks share. Each serves a call from our heap if it can, and otherwise passes it on to
  * the function that it stands in front of, which also sets errno and throws std::bad_alloc for us.
+ * That is what "allocate(...) ?: NEXT(malloc)(...)" spells.
+ *
+ * The fast paths are leaf functions. Whatever needs a stack frame is a NOINLINE function that they
+ * reach by a tail call. "Traced" means that stacks are recorded; see heap/stack.h.
  */
 #ifndef HOOKS_ENTRY_H
 #define HOOKS_ENTRY_H
@@ -69,6 +73,7 @@ MTECTL_INLINE bool allocate_traced(size_t size, uintptr_t frame, void **block)
 	return size - 1 < heap.mode.traced_limit && slot_allocate(size - 1, true, frame, block);
 }
 
+/* NULL means that the next allocator should try. @frame is where the recorded stack starts. */
 void *allocate(size_t size, size_t alignment, uintptr_t frame);
 void *reallocate(void *pointer, size_t size, size_t alignment, uintptr_t frame,
 		 const uintptr_t *next);
@@ -76,23 +81,24 @@ void *adopt(void *foreign, size_t size, uintptr_t frame, const uintptr_t *next);
 void *hook_realloc(void *pointer, size_t size, const uintptr_t *next);
 void release_traced(void *pointer, uint16_t *state, size_t slot_size);
 void release_slow(void *pointer);
+/* release() as a function, for the hooks that are too rare to deserve a copy of it. */
 void release_call(void *pointer);
 
-/* For the tail of an entry point, so that the stack starts at its caller. */
+/* Frees a block of ours. A hook calls this last, so that the recorded stack starts at its caller. */
 MTECTL_INLINE void release(void *pointer)
 {
 	struct slot slot = { .pointer = (uintptr_t)pointer };
-	size_t slot_size, state, last;
+	size_t slot_size, state, size_minus_1;
 
 	if (slot_locate(slot.pointer, &slot.state, &slot_size)) {
 		state = *slot.state;
 		PIN(state);
-		last = state ^ slot_key(slot.pointer);
-		if (unlikely(last >= heap.mode.fast_limit)) {
+		size_minus_1 = state ^ slot_key(slot.pointer);
+		if (unlikely(size_minus_1 >= heap.mode.fast_limit)) {
 			release_traced(pointer, slot.state, slot_size);
 			return;
 		}
-		if (slot_free(slot, state, slot_size, last, false, 0))
+		if (slot_free(slot, state, slot_size, size_minus_1, false, 0))
 			return;
 	}
 	if (heap.mode.fast_limit)
@@ -101,16 +107,16 @@ MTECTL_INLINE void release(void *pointer)
 		release_slow(pointer);
 }
 
-/* The heap owns @pointer. Redis asks this of every block, twice. */
+/* The heap owns @pointer. Inline, because Redis asks at every allocation and every free. */
 MTECTL_INLINE size_t usable_size(const void *pointer)
 {
-	size_t slot_size, last;
+	size_t slot_size, size_minus_1;
 	uint16_t *state;
 
 	if (slot_locate((uintptr_t)pointer, &state, &slot_size)) {
-		last = (*state ^ slot_key((uintptr_t)pointer)) & ~(size_t)SLOT_TRACED;
-		if (likely(last < HEAP_EXACT_MAX))
-			return last + 1;
+		size_minus_1 = (*state ^ slot_key((uintptr_t)pointer)) & ~(size_t)SLOT_TRACED;
+		if (likely(size_minus_1 < HEAP_EXACT_MAX))
+			return size_minus_1 + 1;
 	}
 	return block_size(pointer);
 }

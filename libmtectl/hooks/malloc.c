@@ -24,7 +24,7 @@ MTECTL_INLINE void *hook_malloc(size_t size, const uintptr_t *next)
 {
 	void *pointer;
 
-	/* The veneer has used up most of what a disabled heap may cost. */
+	/* Tested first here, because a disabled heap should cost little more than the veneer. */
 	if (HEAP_ATTACHED && !heap_is_enabled())
 		return NEXT(malloc)(size);
 	if (allocate_fast(size, &pointer))
@@ -80,6 +80,7 @@ MTECTL_INLINE void *hook_calloc(size_t count, size_t size, const uintptr_t *next
 HOOK(calloc, 2);
 EXPORT(void *, calloc, (size_t count, size_t size), count, size);
 
+/* Allocates from the next allocator. */
 static void *next_aligned(size_t size, size_t alignment, const uintptr_t *next)
 {
 	void *pointer = NULL;
@@ -96,7 +97,7 @@ void *reallocate(void *pointer, size_t size, size_t alignment, uintptr_t frame,
 	struct block block;
 	void *moved;
 
-	/* The error was survived. Nothing is known of the contents, and the program needs a block. */
+	/* Audit mode has let a bad pointer through. There is nothing to copy, but a block is due. */
 	if (!block_find(pointer, &block))
 		return allocate(size, alignment, frame) ?: next_aligned(size, alignment, next);
 
@@ -144,30 +145,30 @@ static NOINLINE void *realloc_slow(void *pointer, size_t size, const uintptr_t *
 	return result ?: NEXT(realloc)(pointer, size);
 }
 
-/* Between exact classes there is no room to grow in place, and a copy is short. */
-MTECTL_INLINE void *move_exact(struct slot slot, size_t slot_size, size_t last, size_t size,
+/* A slot of an exact class has no room to grow, so a block that changes class always moves. */
+MTECTL_INLINE void *move_exact(struct slot slot, size_t slot_size, size_t size_minus_1, size_t size,
 			       bool traced, uintptr_t frame)
 {
 	void *pointer = (void *)slot.pointer, *moved;
 
 	if (!slot_allocate(size - 1, traced, frame, &moved))
 		return NULL;
-	copy_bytes(moved, pointer, min_size(size, last + 1));
-	if (!slot_free(slot, *slot.state, slot_size, last, traced, frame))
+	copy_bytes(moved, pointer, min_size(size, size_minus_1 + 1));
+	if (!slot_free(slot, *slot.state, slot_size, size_minus_1, traced, frame))
 		block_free(pointer, frame);
 	return moved;
 }
 
 static NOINLINE void *realloc_exact(void *pointer, size_t size, uint16_t *state, size_t slot_size,
-				    size_t last, const uintptr_t *next)
+				    size_t size_minus_1, const uintptr_t *next)
 {
 	struct slot slot = { (uintptr_t)pointer, state };
 	void *moved = NULL;
 
 	if (!(*state & SLOT_TRACED) && heap.mode.fast_limit)
-		moved = move_exact(slot, slot_size, last, size, false, THIS_FRAME);
+		moved = move_exact(slot, slot_size, size_minus_1, size, false, THIS_FRAME);
 	else if (*state & SLOT_TRACED && heap.mode.traced_limit)
-		moved = move_exact(slot, slot_size, last, size, true, THIS_FRAME);
+		moved = move_exact(slot, slot_size, size_minus_1, size, true, THIS_FRAME);
 	return moved ?: realloc_slow(pointer, size, next);
 }
 
@@ -175,7 +176,7 @@ inline __attribute__((__always_inline__)) void *hook_realloc(void *pointer, size
 							     const uintptr_t *next)
 {
 	uintptr_t block = (uintptr_t)pointer;
-	size_t slot_size, last;
+	size_t slot_size, size_minus_1;
 	uint16_t *state;
 
 	if (!heap_owns(pointer))
@@ -183,16 +184,16 @@ inline __attribute__((__always_inline__)) void *hook_realloc(void *pointer, size
 					   NEXT(realloc)(pointer, size);
 	if (size - 1 >= HEAP_EXACT_MAX || !slot_locate(block, &state, &slot_size))
 		return realloc_slow(pointer, size, next);
-	last = (*state ^ slot_key(block)) & ~(size_t)SLOT_TRACED;
-	if (last >= HEAP_EXACT_MAX || !canary_is_intact(block, last))
+	size_minus_1 = (*state ^ slot_key(block)) & ~(size_t)SLOT_TRACED;
+	if (size_minus_1 >= HEAP_EXACT_MAX || !canary_is_intact(block, size_minus_1))
 		return realloc_slow(pointer, size, next);
-	if ((last ^ (size - 1)) >= MTECTL_GRANULE)
-		return realloc_exact(pointer, size, state, slot_size, last, next);
+	if ((size_minus_1 ^ (size - 1)) >= MTECTL_GRANULE)
+		return realloc_exact(pointer, size, state, slot_size, size_minus_1, next);
 
 	/* Only the canary moves, and the block keeps its stack. */
-	canary_remove(block, last);
+	canary_remove(block, size_minus_1);
 	canary_add(block, size - 1);
-	*state ^= last ^ (size - 1);
+	*state ^= size_minus_1 ^ (size - 1);
 	return pointer;
 }
 HOOK(realloc, 2);
@@ -243,12 +244,12 @@ HOOK(posix_memalign, 3);
 EXPORT(int, posix_memalign, (void **result, size_t alignment, size_t size), result, alignment,
        size);
 
-static void *allocate_pages(size_t size, bool whole, uintptr_t frame)
+static void *allocate_pages(size_t size, bool round_up, uintptr_t frame)
 {
 	/* The page size is known once the heap has started. */
 	if (!heap_is_enabled() || size > PTRDIFF_MAX || !heap_start())
 		return NULL;
-	return allocate(whole ? align_up(size + !size, heap.page_size) : size, heap.page_size,
+	return allocate(round_up ? align_up(size + !size, heap.page_size) : size, heap.page_size,
 			frame);
 }
 
