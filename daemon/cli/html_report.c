@@ -214,7 +214,8 @@ struct first_faults {
 
 static void first_faults_free(struct first_faults *first)
 {
-	sd_json_variant_unref_many(first->faults, first->count);
+	for (size_t i = 0; i < first->count; i++)
+		sd_json_variant_unref(first->faults[i]);
 }
 
 static int first_faults_read(struct fault_reader *reader, sd_json_variant *bugs,
