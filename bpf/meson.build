@@ -10,7 +10,7 @@ if get_option('werror')
 endif
 
 bpf_skeletons = []
-foreach name : ['exec_watch', 'faults', 'filters', 'holds', 'process_events']
+foreach name : ['faults', 'filters', 'holds', 'process_events']
   object = custom_target(input: name + '.bpf.c', output: name + '.bpf.o', depfile: name + '.bpf.d',
     command: [clang, bpf_args, '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'])
   bpf_skeletons += custom_target(input: object, output: name + '.skel.h', capture: true,

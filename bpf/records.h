@@ -102,9 +102,6 @@ struct capture_state {
 /* The ring buffer carries ids of records, and this. */
 #define NOTICE_REPEATS 0
 
-#define WATCHED_NAME 64
-#define MAX_WATCHED 2048
-
 #define FILTERS_MAX 256
 #define FILTER_CODE_MAX 32768
 

@@ -159,7 +159,7 @@ static int daemon_open(struct daemon *daemon, struct failure *failure)
 
 	daemon->journal.event = daemon->event;
 	daemon->recorder = (struct recorder){ .listener = on_report, .listener_data = daemon };
-	err = policy_manager_new(daemon->event, daemon->jobs, listener, &daemon->policy);
+	err = policy_manager_new(daemon->jobs, listener, &daemon->policy);
 	if (err)
 		return fail(failure, err, "cannot take up the policy: %m");
 	daemon->sources =

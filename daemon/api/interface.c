@@ -43,6 +43,8 @@ static SD_VARLINK_DEFINE_STRUCT_TYPE(Status,
 	FIELD(protected, BOOL, 0),
 	NOTE("Why it is not protected"),
 	FIELD(reason, STRING, OPTIONAL),
+	NOTE("It is protected, and has been since before its first allocation"),
+	FIELD(from_start, BOOL, 0),
 	NOTE("Who tags: mtectl, own, none, or unknown if the process hangs"),
 	FIELD(heap, STRING, 0),
 	FIELD(stacks, BOOL, 0),
@@ -75,7 +77,7 @@ static SD_VARLINK_DEFINE_METHOD(Reload,
 	INPUT(why, STRING, OPTIONAL));
 
 static SD_VARLINK_DEFINE_METHOD(ListProcesses,
-	NOTE("Without it, every process that uses tags"),
+	NOTE("Without it, every process that uses tags or that a rule covers"),
 	INPUT(pid, INT, OPTIONAL),
 	SD_VARLINK_DEFINE_OUTPUT_BY_TYPE(processes, Status, ARRAY));
 

@@ -13,12 +13,6 @@
 int protect_change(const struct process *process, const struct setting *setting,
 		   struct failure *failure);
 
-static inline int protect_start(const struct process *process, const struct setting *setting,
-				struct failure *failure)
-{
-	return protect_change(process, setting, failure);
-}
-
 /*
  * Brings what was asked for earlier up to date with the process's libraries and seccomp filters:
  * after a load call or a new filter, or if the heap is waiting. If the process can no longer be

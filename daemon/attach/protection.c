@@ -31,6 +31,7 @@ static void describe_heap(const struct remote_heap *heap, struct protection *pro
 	protection->heap = HEAP_KIND_OURS;
 	protection->is_enabled = heap->options & HEAP_ENABLED;
 	protection->has_stacks = heap->options & HEAP_STACKS;
+	protection->is_audited = heap->options & HEAP_AUDIT && heap->options & HEAP_CHECKS;
 	protection->is_requested = protection->is_enabled || header->request.options & HEAP_ENABLED;
 	protection->from_start = protection->is_enabled && header->is_from_start;
 	protection->is_waiting =

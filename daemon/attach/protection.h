@@ -22,6 +22,7 @@ struct protection {
 
 	/* With HEAP_KIND_OURS. */
 	bool is_enabled, has_stacks;
+	bool is_audited;   /* the heap was told so, whatever the mode is now */
 	bool is_requested; /* it was asked to be on, whether or not it is */
 	bool from_start;   /* it has been on since before the first allocation */
 	bool is_waiting;   /* it is off until protect_refresh() has examined the process */

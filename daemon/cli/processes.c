@@ -13,6 +13,13 @@ static struct cell cell_state(sd_json_variant *status, const char *field)
 	return cell_printf("%s", json_boolean(status, "audit") ? "auditing" : "protected");
 }
 
+static struct cell cell_since(sd_json_variant *status, const char *field)
+{
+	if (!json_boolean(status, "protected"))
+		return cell_printf("-");
+	return cell_printf("%s", json_boolean(status, "from_start") ? "start" : "attach");
+}
+
 static double mebibytes(sd_json_variant *status, const char *field)
 {
 	return (double)json_integer(status, field) / (1 << 20);
@@ -109,6 +116,7 @@ int verb_status(const struct arguments *arguments, struct failure *failure)
 		{ "PID", "pid", .right = true },
 		{ "NAME", .field = "name" },
 		{ "UNIT", .field = "unit" },
+		{ "SINCE", .format = cell_since },
 		{ "MODE", .field = "mode" },
 		{ "TAGGED", .format = cell_tagged, .right = true },
 		{ "STATE", .format = cell_state },

@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include "enforce/active_policy.h"
+#include "process/identity.h"
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static struct policy active;
@@ -19,14 +20,24 @@ const struct rule *active_policy_match(struct subject subject, struct rule *copy
 	return rule ? copy : NULL;
 }
 
-bool active_policy_has_rules(void)
+static bool has_rules(void)
 {
-	bool has_rules;
+	size_t count;
 
 	pthread_mutex_lock(&mutex);
-	has_rules = active.count > 0;
+	count = active.count;
 	pthread_mutex_unlock(&mutex);
-	return has_rules;
+	return count > 0;
+}
+
+bool active_policy_covers(const struct process *process)
+{
+	__cleanup(identity_free) struct identity identity = {};
+	struct rule rule;
+
+	return has_rules() &&
+	       rule_setting(active_policy_match(identity_read(process, &identity), &rule)).mode !=
+		       MTECTL_CHECK_OFF;
 }
 
 const struct policy *active_policy(void)

@@ -9,10 +9,12 @@
 #define ENFORCE_ACTIVE_POLICY_H
 
 #include "policy/policy.h"
+#include "process/process.h"
 
 /* Copies the rule that covers @subject, and returns @copy, or NULL if there is none. */
 const struct rule *active_policy_match(struct subject subject, struct rule *copy);
-bool active_policy_has_rules(void);
+/* Whether a rule asks for @process to be protected. */
+bool active_policy_covers(const struct process *process);
 
 /* These two are for the policy manager, which never runs both at once. */
 const struct policy *active_policy(void);

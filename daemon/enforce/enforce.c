@@ -6,6 +6,7 @@
 #include "attach/protection.h"
 #include "enforce/active_policy.h"
 #include "enforce/enforce.h"
+#include "enforce/outcomes.h"
 #include "process/identity.h"
 #include "process/process_lock.h"
 
@@ -20,6 +21,8 @@ struct candidate {
 	struct subject subject;
 	const struct rule *rule; /* NULL, or points to @rule_copy */
 	struct rule rule_copy;
+	bool is_routine; /* nobody has asked for this change */
+	bool is_starting;
 };
 
 static void candidate_open(struct candidate *candidate, const struct process *process)
@@ -36,21 +39,41 @@ static void candidate_close(struct candidate *candidate)
 	process_unlock(&candidate->lock);
 }
 
-/* @refusal is NULL if the process now has @setting, which is NULL for none. */
-static void log_outcome(const struct candidate *candidate, const struct setting *setting,
-			const struct change_reason *reason, const struct failure *refusal)
+static void log_change(const struct candidate *candidate, const struct change_reason *reason,
+		       const char *outcome)
 {
-	__autofree char *own_name = process_name(candidate->process);
-	const char *name = own_name ?: "?", *unit = candidate->identity.unit;
+	__autofree char *name = process_name(candidate->process);
 	pid_t pid = candidate->process->pid;
 
-	if (refusal)
-		change_log(reason, unit, pid, "%s was left as it is: %s", name, refusal->text);
-	else if (setting)
-		change_log(reason, unit, pid, "%s (pid %d) is now in mode %s", name, pid,
-			   setting_words(*setting).text);
-	else
-		change_log(reason, unit, pid, "%s (pid %d) is now unprotected", name, pid);
+	change_log(reason, candidate->identity.unit, pid, "%s (pid %d) %s", name ?: "?", pid,
+		   outcome);
+}
+
+/* What somebody asked for is always logged, and what the daemon does by itself only if it is news. */
+static void note_refusal(const struct candidate *candidate, const struct change_reason *reason,
+			 const char *verb, const struct failure *failure)
+{
+	char outcome[sizeof(failure->text) + 64];
+
+	if (!outcome_note(candidate->process, candidate->subject, true, failure->text) &&
+	    candidate->is_routine)
+		return;
+	snprintf(outcome, sizeof(outcome), "%s: %s", verb, failure->text);
+	log_change(candidate, reason, outcome);
+}
+
+static void note_success(const struct candidate *candidate, const struct change_reason *reason,
+			 const struct setting *setting)
+{
+	char outcome[64] = "is now unprotected";
+
+	if (setting)
+		snprintf(outcome, sizeof(outcome), "%s in mode %s",
+			 candidate->is_starting ? "is to start" : "is now",
+			 setting_words(*setting).text);
+	if (!candidate->is_routine ||
+	    outcome_note(candidate->process, candidate->subject, false, outcome))
+		log_change(candidate, reason, outcome);
 }
 
 static int change(const struct candidate *candidate, const struct setting *setting,
@@ -58,8 +81,10 @@ static int change(const struct candidate *candidate, const struct setting *setti
 {
 	int err = protect_change(candidate->process, setting, failure);
 
-	if (err != -ESRCH)
-		log_outcome(candidate, setting, reason, err ? failure : NULL);
+	if (!err)
+		note_success(candidate, reason, setting);
+	else if (err != -ESRCH)
+		note_refusal(candidate, reason, "was left as it is", failure);
 	return err;
 }
 
@@ -100,24 +125,81 @@ static int apply_rule(const struct candidate *candidate, const struct change_rea
 		      failure);
 }
 
-int enforce_on_new(const struct process *process, const char *why)
+int enforce_at_exec(const struct process *process)
 {
-	__cleanup(module_disconnectp) struct module *module = NULL;
-	__cleanup(candidate_close) struct candidate candidate = {};
-	struct protection now;
+	__cleanup(candidate_close) struct candidate candidate = { .is_routine = true,
+								  .is_starting = true };
+	struct failure failure;
+
+	candidate_open(&candidate, process);
+	if (rule_setting(candidate.rule).mode == MTECTL_CHECK_OFF)
+		return 0;
+	return apply_rule(&candidate, &DAEMON_REASON("the process started"), &failure);
+}
+
+static void note_failed_refresh(const struct candidate *candidate, const struct failure *failure)
+{
+	note_refusal(candidate, &DAEMON_REASON("it loaded code or installed a filter"),
+		     "runs unprotected", failure);
+}
+
+/* Every start and every dlopen() comes here, so the identity is read only after a failure. */
+int enforce_refresh(const struct process *process)
+{
+	__cleanup(candidate_close) struct candidate candidate = { process, .is_routine = true };
 	struct failure failure;
 	int err;
 
-	candidate_open(&candidate, process);
-	if (!candidate.rule)
-		return 0;
-	err = module_connect(&module);
+	process_lock(&candidate.lock, process);
+	err = protect_refresh(process, &failure);
+	if (err && err != -ESRCH) {
+		candidate.subject = identity_read(process, &candidate.identity);
+		note_failed_refresh(&candidate, &failure);
+	}
+	return err;
+}
+
+static bool is_untouched(const struct protection *now)
+{
+	return now->heap == HEAP_KIND_NONE || now->only_pools;
+}
+
+/* Removing the module turns off the checks of audited processes, and leaves their heaps on. */
+static bool has_lost_audit(const struct protection *now, struct setting wanted)
+{
+	return wanted.audit && now->is_audited && now->state.mode == MTECTL_CHECK_OFF;
+}
+
+int enforce_late(const struct process *process, unsigned int needs)
+{
+	__cleanup(candidate_close) struct candidate candidate = { .is_routine = true };
+	__cleanup(module_disconnectp) struct module *module = NULL;
+	struct protection now;
+	struct failure failure;
+	struct setting wanted;
+	int err = module_connect(&module);
+
 	if (err)
 		return err;
+	candidate_open(&candidate, process);
+	wanted = rule_setting(candidate.rule);
 	err = protection_read(module, process, false, &now, &failure);
-	if (err || now.heap != HEAP_KIND_NONE || complies(&now, rule_setting(candidate.rule)))
+	if (err)
 		return err;
-	return apply_rule(&candidate, &DAEMON_REASON(why), &failure);
+	if (now.heap == HEAP_KIND_UNKNOWN)
+		return -ETIME;
+
+	if (now.is_waiting || needs & NEED_REFRESH)
+		err = protect_refresh(process, &failure);
+	if (err && err != -ESRCH)
+		note_failed_refresh(&candidate, &failure);
+	if (err || !candidate.rule || complies(&now, wanted))
+		return err;
+	if (needs & NEED_RULE)
+		return apply_rule(&candidate, &DAEMON_REASON("it changed cgroup"), &failure);
+	if (wanted.mode != MTECTL_CHECK_OFF && (is_untouched(&now) || has_lost_audit(&now, wanted)))
+		return apply_rule(&candidate, &DAEMON_REASON("it was found running"), &failure);
+	return 0;
 }
 
 struct pass {

@@ -11,8 +11,27 @@
 int enforce_setting(const struct process *process, const struct setting *setting,
 		    const struct change_reason *reason, struct failure *failure);
 
-/* Applies its rule to a process that has no heap yet, and so was never set by hand. */
-int enforce_on_new(const struct process *process, const char *why);
+/* For a process that is held at its exec, and for one that is held at a load or a new filter. */
+int enforce_at_exec(const struct process *process);
+int enforce_refresh(const struct process *process);
+
+/* What may be wrong with a process that is running. A heap that waits is always refreshed. */
+enum enforce_need {
+	/* Its rule applies if it has no heap yet, and so was never set by hand. */
+	NEED_HEAP = 1 << 0,
+	/* Its rule applies in any case, for it may be a new one. */
+	NEED_RULE = 1 << 1,
+	/* It has loaded code or installed a filter unseen. */
+	NEED_REFRESH = 1 << 2,
+};
+
+int enforce_late(const struct process *process, unsigned int needs);
+
+/* Whether those three failed for a reason that can pass, rather than refused the process. */
+static inline bool enforce_may_retry(int err)
+{
+	return err && err != -ESRCH && err != -ENOEXEC;
+}
 
 /* A visit to the running processes after the policy has changed. */
 struct enforcement {

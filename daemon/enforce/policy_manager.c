@@ -350,7 +350,7 @@ bool policy_manager_is_stale(const struct policy_manager *manager)
 	return manager->is_stale;
 }
 
-int policy_manager_new(sd_event *event, struct job_queues *jobs, struct policy_listener listener,
+int policy_manager_new(struct job_queues *jobs, struct policy_listener listener,
 		       struct policy_manager **manager)
 {
 	__cleanup(policy_manager_freep) struct policy_manager *made = malloc(sizeof(*made));
@@ -362,7 +362,7 @@ int policy_manager_new(sd_event *event, struct job_queues *jobs, struct policy_l
 		return -ENOMEM;
 	*made = (struct policy_manager){ jobs, listener,
 					 .changes = STAILQ_HEAD_INITIALIZER(made->changes) };
-	err = auto_attach_new(event, jobs, &made->auto_attach);
+	err = auto_attach_start(&made->auto_attach);
 	if (err)
 		return err;
 
@@ -384,7 +384,7 @@ void policy_manager_free(struct policy_manager *manager)
 		return;
 	while (!STAILQ_EMPTY(&manager->changes) && job_wait(manager->jobs, deadline))
 		continue;
-	auto_attach_free(manager->auto_attach);
+	auto_attach_stop(manager->auto_attach);
 	/* A job that is still running uses the manager until the daemon exits. */
 	if (STAILQ_EMPTY(&manager->changes))
 		free(manager);

@@ -52,7 +52,7 @@ struct change_request {
 };
 
 /* Puts the saved policy in force, without changing any process. */
-int policy_manager_new(sd_event *event, struct job_queues *jobs, struct policy_listener listener,
+int policy_manager_new(struct job_queues *jobs, struct policy_listener listener,
 		       struct policy_manager **manager);
 /* Finishes the changes that are queued. */
 void policy_manager_free(struct policy_manager *manager);

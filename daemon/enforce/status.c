@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Turns what attach/ reads of a process into JSON. */
+#include <string.h>
 #include <systemd/sd-login.h>
 
 #include "attach/protection.h"
 #include "base/cleanup.h"
 #include "base/text.h"
+#include "enforce/active_policy.h"
+#include "enforce/outcomes.h"
 #include "enforce/status.h"
 #include "process/identity.h"
 
@@ -19,19 +22,36 @@ static const char *const heap_names[] = {
 	[HEAP_KIND_UNKNOWN] = "unknown",
 };
 
+/* A refused process has nothing in it to say so. The text may be in @refusal. */
+static const char *explain(const struct process *process, const struct protection *protection,
+			   struct failure *refusal)
+{
+	__cleanup(identity_free) struct identity identity = {};
+	char prefix[64];
+	size_t length;
+
+	if (protection->heap != HEAP_KIND_NONE || !active_policy_covers(process))
+		return protection_reason(protection);
+	if (!outcome_find_refusal(process, identity_read(process, &identity), refusal))
+		return "a rule covers it, but mtectld has not attached to it; run 'mtectl reload' if this lasts";
+	length = snprintf(prefix, sizeof(prefix), "cannot protect process %d: ", process->pid);
+	return strncmp(refusal->text, prefix, length) ? refusal->text : refusal->text + length;
+}
+
 static int describe(struct module *module, const struct process *process, bool measure,
 		    sd_json_variant **status, struct failure *failure)
 {
 	__autofree char *name = process_name(process), *exe = process_exe(process), *unit = NULL;
 	const struct adapter *server = adapter_for_program(exe);
 	struct protection protection;
+	struct failure refusal;
 	const char *reason;
 	int err;
 
 	err = protection_read(module, process, measure, &protection, failure);
 	if (err)
 		return err;
-	reason = protection_reason(&protection);
+	reason = explain(process, &protection, &refusal);
 	sd_pidfd_get_unit(process->pidfd, &unit);
 
 	err = sd_json_buildo(
@@ -44,6 +64,7 @@ static int describe(struct module *module, const struct process *process, bool m
 		SD_JSON_BUILD_PAIR_BOOLEAN("audit",
 					   !!(protection.state.flags & MTECTL_STATE_AUDIT)),
 		SD_JSON_BUILD_PAIR_BOOLEAN("protected", !reason), JSON_PAIR_TEXT("reason", reason),
+		SD_JSON_BUILD_PAIR_BOOLEAN("from_start", !reason && protection.from_start),
 		SD_JSON_BUILD_PAIR_STRING("heap", heap_names[protection.heap]),
 		SD_JSON_BUILD_PAIR_BOOLEAN("stacks", protection.has_stacks),
 		SD_JSON_BUILD_PAIR_INTEGER("threads", protection.state.threads),
@@ -96,7 +117,7 @@ static bool is_listed(const struct listing *listing, const struct process *proce
 		return false;
 	if (listing->scope)
 		return rule_matches(listing->scope, identity_read(process, &identity));
-	return status_uses_tags(listing->module, process);
+	return status_uses_tags(listing->module, process) || active_policy_covers(process);
 }
 
 /* Processes that exit meanwhile are left out. */

@@ -14,7 +14,10 @@ int status_describe(const struct process *process, bool measure, sd_json_variant
 		    struct failure *failure);
 /* Whether any thread checks tags or may pass tagged pointers. This does not block. */
 bool status_uses_tags(struct module *module, const struct process *process);
-/* An array of the processes that @viewer may see: those that @scope matches, or that use tags. */
+/*
+ * An array of the processes that @viewer may see: those that @scope matches or, without
+ * one, that use tags or that a rule covers.
+ */
 int status_list(uid_t viewer, const struct rule *scope, sd_json_variant **list,
 		struct failure *failure);
 

@@ -13,6 +13,7 @@
 
 enum gauge {
 	PROTECTED,
+	FROM_START,
 	UNPROTECTED,
 	TAGGED_BYTES,
 	GAUGE_COUNT
@@ -98,6 +99,7 @@ static int count_process(const struct process *process, void *data)
 		return 0;
 	values = figures_of(census, identity.unit ?: "");
 	values[PROTECTED] += json_boolean(status, "protected");
+	values[FROM_START] += json_boolean(status, "from_start");
 	values[UNPROTECTED] += wanted && !json_boolean(status, "protected");
 	values[TAGGED_BYTES] += json_integer(status, "tagged_bytes");
 	return 0;
@@ -107,6 +109,8 @@ void metrics_write_processes(FILE *out)
 {
 	static const char *const gauges[GAUGE_COUNT][2] = {
 		{ "mtectl_protected_processes", "Processes that check tags and get them." },
+		{ "mtectl_protected_from_start_processes",
+		  "Those of them that have been protected since before their first allocation." },
 		{ "mtectl_unprotected_processes",
 		  "Processes that a rule covers and that are not protected." },
 		{ "mtectl_tagged_bytes", "Memory in use that tags protect." },
@@ -115,6 +119,10 @@ void metrics_write_processes(FILE *out)
 
 	module_connect(&census.module);
 	process_for_each(count_process, &census);
+	write_single(
+		out, "mtectl_missed_events_total", "counter",
+		"Starts, library loads and seccomp filters that mtectld did not answer in time.",
+		census.module ? module_count_missed(census.module) : 0);
 	module_disconnect(census.module);
 	for (size_t gauge = 0; gauge < GAUGE_COUNT; gauge++) {
 		write_header(out, gauges[gauge][0], "gauge", gauges[gauge][1]);

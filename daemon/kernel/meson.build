@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 kernel_sources = files(
-  'capture.c', 'cpu.c', 'exec_watch.c', 'module.c', 'process_events.c',
+  'capture.c', 'cpu.c', 'module.c', 'process_events.c',
   'record_names.c', 'sandbox.c', 'seccomp.c',
   'syscall_name.c')

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # shellcheck shell=bash disable=SC2119,SC2154
 # guest: --icount
-# What a running process feels of mtectl.
+# What a running or starting process feels of mtectl.
 # shellcheck source=selftests/bench/lib.sh
 . "$(dirname "$0")/lib.sh"
 
@@ -19,3 +19,26 @@ for mode in sync async; do
 	target "percent that a bug in a hot loop costs in $mode audit mode" \
 		"$(awk "BEGIN { printf \"%.1f\", ($buggy / $correct - 1) * 100 }")" '<' 10
 done
+
+# With one CPU that is never idle, the clock counts everybody's work, the daemon's and journald's too.
+cost_of_starting() {
+	local began=${EPOCHREALTIME/./}
+	for _ in {1..100}; do
+		"$1"
+	done
+	echo $(((${EPOCHREALTIME/./} - began) * 10))
+}
+
+cp /usr/bin/true covered
+cp /usr/bin/true uncovered
+./covered
+without_rules=$(cost_of_starting ./uncovered)
+configure <<<$'[Rule]\n'"Executable=$PWD/covered"
+./covered
+journalctl --sync
+row "start of true" "no rules" uncovered covered
+uncovered=$(cost_of_starting ./uncovered) covered=$(cost_of_starting ./covered)
+row "$UNIT" "$without_rules" "$uncovered" "$covered"
+target "more $UNIT for a start that a rule covers" $((covered - without_rules)) '<=' 5000000
+target "percent more for a start that no rule covers" \
+	"$(awk "BEGIN { printf \"%.1f\", ($uncovered / $without_rules - 1) * 100 }")" '<' 1

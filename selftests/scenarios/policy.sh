@@ -13,7 +13,7 @@ test_redis_unit() {
 	systemctl restart mtectld
 	systemctl restart redis-server
 	pid=$(main_pid redis-server)
-	wait_for has_status "$pid" '.protected and .audit'
+	has_status "$pid" '.protected and .from_start and .audit and .tagged_bytes > 500000'
 	expect_equal "$(systemctl show -P Environment -P DropInPaths redis-server)" ""
 	expect_equal "$(redis-cli planted.greet world)" 0
 	expect_json "$(faults_of "$pid")" '.cause == "use-after-free" and .unit == "redis-server.service"'
@@ -37,7 +37,7 @@ test_unit_keeps_its_preload() {
 	mtectl enable --unit sleeper
 	systemctl start sleeper
 	wait_for grep -q libjemalloc "/proc/$(main_pid sleeper)/maps"
-	wait_for has_status "$(main_pid sleeper)" .protected
+	wait_for has_status "$(main_pid sleeper)" .from_start
 	grep -qxz "LD_PRELOAD=$JEMALLOC" "/proc/$(main_pid sleeper)/environ"
 }
 
@@ -159,6 +159,15 @@ test_rules_and_reload() {
 	has_status "$early" .audit
 	has_status "$grouped" '.protected | not'
 	expect_match "$(changes "MTECTL_PID=$early")" 'asked to reload; rule from test.conf:1'
+}
+
+test_audit_returns_with_the_module() {
+	cp "$PROGRAMS/bug" app
+	configure <<<$'[Rule]\nAudit=yes\n'"Executable=$PWD/app"
+	start ./app --wait none
+	unload_module
+	systemctl start mtectld
+	wait_for has_status "$pid" '.protected and .audit'
 }
 
 test_roll_out_by_percent() {
