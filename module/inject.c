@@ -72,11 +72,13 @@ static void map_files(struct work_struct *work)
 	kthread_use_mm(job->mm);
 	for (; job->mapped < job->injection->mapping_count; job->mapped++) {
 		const struct mtectl_mapping *mapping = &job->injection->mappings[job->mapped];
-		unsigned long address;
+		unsigned long address, flags = MAP_PRIVATE | MAP_FIXED_NOREPLACE;
 
-		address =
-			vm_mmap(job->files[job->mapped], mapping->address, mapping->size,
-				mapping->prot, MAP_PRIVATE | MAP_FIXED_NOREPLACE, mapping->offset);
+		/* Linux 7 takes the lack of this flag to mean that there is a file. */
+		if (!job->files[job->mapped])
+			flags |= MAP_ANONYMOUS;
+		address = vm_mmap(job->files[job->mapped], mapping->address, mapping->size,
+				  mapping->prot, flags, mapping->offset);
 		if (IS_ERR_VALUE(address)) {
 			job->map_error = address;
 			break;
