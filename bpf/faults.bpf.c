@@ -18,6 +18,15 @@ struct {
 	__type(value, struct fault_record);
 } records SEC(".maps");
 
+/* Only the daemon uses this, for what it has found out about a record. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, MAX_RECORDS);
+	__type(key, __u64);
+	__type(value, char[RECORD_NOTES]);
+} notes SEC(".maps");
+
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(max_entries, MAX_SITES);
@@ -211,7 +220,8 @@ static __noinline __u64 hash_stack(struct bpf_raw_tracepoint_args *context, __u6
 static __always_inline __u64 site_of(struct bpf_raw_tracepoint_args *context)
 {
 	struct mtectl_fault *fault = fault_of(context);
-	__u64 manner = fault->kind | fault->mode << 8 | fault->audit << 16;
+	__u64 manner = fault->kind | fault->mode << 8 | fault->audit << 16 |
+		       may_be_deliberate(fault) << 24;
 
 	return hash_stack(context, mix(mix(mix(0, fault->pid_inode), manner), fault->lr));
 }
@@ -224,7 +234,7 @@ static __always_inline struct site *add_site(struct bpf_raw_tracepoint_args *con
 	if (fresh.user && find_share(shared, fresh.user)->sites >= MAX_SITES / 2)
 		return NULL;
 	fresh.pid_inode = fault_of(context)->pid_inode;
-	fresh.kind = fault_of(context)->kind;
+	fresh.kind = may_be_deliberate(fault_of(context)) ? MTECTL_FAULT_PAGE : MTECTL_FAULT_SYNC;
 	fresh.pid = bpf_get_current_pid_tgid() >> 32;
 	if (!bpf_map_update_elem(&sites, &key, &fresh, BPF_NOEXIST))
 		__sync_fetch_and_add(&find_share(shared, fresh.user)->sites, 1);
@@ -274,7 +284,7 @@ int capture_fault(struct bpf_raw_tracepoint_args *context)
 		if (__sync_lock_test_and_set(&shared->has_repeats, 1))
 			return 0;
 	} else if (!notice) {
-		if (fault_of(context)->kind != MTECTL_FAULT_PAGE)
+		if (!may_be_deliberate(fault_of(context)))
 			__sync_fetch_and_add(&shared->dropped, 1);
 		return 0;
 	}

@@ -34,6 +34,7 @@ static inline __u32 share_of(__u32 user)
 #define RECORD_MAPPINGS 8
 #define RECORD_NAME 256
 #define RECORD_NAMES 1024
+#define RECORD_NOTES 2048
 
 /* Path components, each with its NUL. The slack lets the verifier see that one always fits. */
 struct record_names {
@@ -70,6 +71,12 @@ struct fault_record {
 	struct record_names cgroup; /* outermost first */
 };
 
+/* A program may protect pages of its own, and fault on them on purpose. */
+static inline int may_be_deliberate(const struct mtectl_fault *fault)
+{
+	return fault->kind == MTECTL_FAULT_PAGE && !(fault->flags & MTECTL_FAULT_ON_TRAP);
+}
+
 /* Only the BPF program writes it. The daemon deletes it once the process has gone. */
 struct site {
 	__u64 repeats; /* faults that have no record of their own */
@@ -78,7 +85,7 @@ struct site {
 	__u64 pid_inode;
 	__u32 pid;
 	__u32 user;
-	__u32 kind;
+	__u32 kind; /* MTECTL_FAULT_PAGE only if may_be_deliberate() */
 	__u32 records;
 	__u32 generation;
 };

@@ -31,10 +31,16 @@ static void on_report(sd_json_variant *report, int64_t id, void *data)
 	struct daemon *daemon = data;
 
 	journal_add(&daemon->journal, report, id);
-	if (daemon->service)
-		service_wake_waiters(daemon->service);
 	if (daemon->policy)
 		policy_manager_note_fault(daemon->policy, report);
+}
+
+static void on_stored(void *data)
+{
+	struct daemon *daemon = data;
+
+	if (daemon->service)
+		service_wake_waiters(daemon->service);
 }
 
 static int prepare_policy(const struct policy *policy, void *data, struct failure *failure)
@@ -158,7 +164,9 @@ static int daemon_open(struct daemon *daemon, struct failure *failure)
 			    STATE_DIRECTORY);
 
 	daemon->journal.event = daemon->event;
-	daemon->recorder = (struct recorder){ .listener = on_report, .listener_data = daemon };
+	daemon->recorder = (struct recorder){ .listener = on_report,
+					      .on_stored = on_stored,
+					      .listener_data = daemon };
 	err = policy_manager_new(daemon->jobs, listener, &daemon->policy);
 	if (err)
 		return fail(failure, err, "cannot take up the policy: %m");

@@ -33,17 +33,26 @@ struct report {
 
 static atomic64_t lost;
 
-static bool is_sealed_tagged_page(unsigned long address)
+static bool is_sealed_tagged_page(struct mtectl_fault *fault)
 {
 	struct vm_area_struct *vma;
 	bool sealed;
 
 	if (mmap_read_lock_killable(current->mm))
 		return false;
-	vma = vma_lookup(current->mm, address);
+	vma = vma_lookup(current->mm, fault->address);
 	sealed = vma && vma->vm_flags & VM_MTE && !vma_is_accessible(vma);
+	if (sealed && vma->vm_flags & VM_ARM64_BTI)
+		fault->flags |= MTECTL_FAULT_ON_TRAP;
 	mmap_read_unlock(current->mm);
 	return sealed;
+}
+
+static bool can_wait(const struct mtectl_fault *fault)
+{
+	if (mode_is_audit(current) || fault->audit || fault->syscall != NO_SYSCALL)
+		return false;
+	return fault->kind != MTECTL_FAULT_PAGE || fault->flags & MTECTL_FAULT_ON_TRAP;
 }
 
 static void announce(struct mtectl_fault *fault)
@@ -52,6 +61,10 @@ static void announce(struct mtectl_fault *fault)
 	struct hold *hold = hold_new(HOLD_FOR_FAULT, MTECTL_HOLD_TIMEOUT_MS);
 
 	fault->hold = hold ? hold_id(hold) : 0;
+	if (hold && can_wait(fault)) {
+		fault->flags |= MTECTL_FAULT_CAN_WAIT;
+		hold_allow_extension(hold, MTECTL_HOLD_LIMIT_MS);
+	}
 	trace_mtectl_fault(fault);
 	if (!hold)
 		return;
@@ -73,7 +86,7 @@ static void report_fault(struct thread_work *work, bool cancelled)
 		atomic64_inc(&lost);
 		return;
 	}
-	if (fault->kind == MTECTL_FAULT_PAGE && !is_sealed_tagged_page(fault->address))
+	if (fault->kind == MTECTL_FAULT_PAGE && !is_sealed_tagged_page(fault))
 		return;
 
 	fault->pid_inode = task_tgid(current)->ino;

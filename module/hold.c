@@ -6,6 +6,7 @@
  */
 #include <linux/cgroup.h>
 #include <linux/completion.h>
+#include <linux/cred.h>
 #include <linux/delay.h>
 #include <linux/hashtable.h>
 #include <linux/kref.h>
@@ -33,7 +34,9 @@ struct hold {
 	struct kref refs; /* the creator's, and one for each held_thread whose work is unfinished */
 	struct completion ended;
 	u64 id;
-	unsigned long deadline;
+	unsigned long timeout, deadline;
+	unsigned long limit; /* for the deadline, if it is extended */
+	kuid_t user;
 	enum hold_purpose purpose;
 	enum hold_state state;
 	DECLARE_HASHTABLE(threads, 6); /* of held_thread; only the creator uses it */
@@ -66,13 +69,37 @@ struct hold *hold_new(enum hold_purpose purpose, unsigned int timeout_ms)
 		return NULL;
 	kref_init(&hold->refs);
 	init_completion(&hold->ended);
-	hold->deadline = jiffies + msecs_to_jiffies(timeout_ms);
+	hold->timeout = msecs_to_jiffies(timeout_ms);
+	hold->deadline = jiffies + hold->timeout;
+	hold->limit = hold->deadline;
+	hold->user = current_uid();
 	hold->purpose = purpose;
 
 	guard(spinlock)(&holds_lock);
 	hold->id = ++last_id;
 	list_add_tail(&hold->node, &holds);
 	return hold;
+}
+
+/* The time-out starts again whenever a hold of the same purpose and user is released. */
+void hold_allow_extension(struct hold *hold, unsigned int limit_ms)
+{
+	guard(spinlock)(&holds_lock);
+	hold->limit = jiffies + msecs_to_jiffies(limit_ms);
+}
+
+static void extend_holds_like(const struct hold *released)
+{
+	struct hold *hold;
+
+	lockdep_assert_held(&holds_lock);
+	list_for_each_entry(hold, &holds, node) {
+		unsigned long renewed = jiffies + hold->timeout;
+
+		if (hold->purpose == released->purpose && uid_eq(hold->user, released->user))
+			WRITE_ONCE(hold->deadline,
+				   time_before(renewed, hold->limit) ? renewed : hold->limit);
+	}
 }
 
 static void free_hold(struct kref *refs)
@@ -97,7 +124,7 @@ u64 hold_id(const struct hold *hold)
 
 static long remaining_jiffies(const struct hold *hold)
 {
-	return max((long)(hold->deadline - jiffies), 0L);
+	return max((long)(READ_ONCE(hold->deadline) - jiffies), 0L);
 }
 
 unsigned int hold_remaining_ms(const struct hold *hold)
@@ -124,11 +151,15 @@ bool hold_wait(struct hold *hold)
 	scoped_guard(spinlock, &holds_lock)
 		list_add(&waiter.node, &waiters);
 
-	if (!wait_for_completion_killable_timeout(&hold->ended, remaining_jiffies(hold))) {
+	while (!wait_for_completion_killable_timeout(&hold->ended, remaining_jiffies(hold))) {
+		/* The deadline may have been extended meanwhile. */
+		if (remaining_jiffies(hold))
+			continue;
 		scoped_guard(spinlock, &holds_lock)
 			finish_timed(hold, HOLD_EXPIRED);
 		/* This returns at once unless the clock was stopped. */
 		wait_for_completion_killable(&hold->ended);
+		break;
 	}
 
 	guard(spinlock)(&holds_lock);
@@ -288,9 +319,14 @@ int hold_release(u64 id)
 	struct hold *hold;
 
 	guard(spinlock)(&holds_lock);
-	list_for_each_entry(hold, &holds, node)
-		if (hold->id == id && hold->purpose != HOLD_FOR_PATCHING)
-			return finish_timed(hold, HOLD_RELEASED) ? 0 : -ENOENT;
+	list_for_each_entry(hold, &holds, node) {
+		if (hold->id != id || hold->purpose == HOLD_FOR_PATCHING)
+			continue;
+		if (!finish_timed(hold, HOLD_RELEASED))
+			break;
+		extend_holds_like(hold);
+		return 0;
+	}
 	return -ENOENT;
 }
 

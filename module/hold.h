@@ -15,6 +15,7 @@ enum hold_purpose {
 };
 
 struct hold *hold_new(enum hold_purpose purpose, unsigned int timeout_ms);
+void hold_allow_extension(struct hold *hold, unsigned int limit_ms);
 u64 hold_id(const struct hold *hold);
 unsigned int hold_remaining_ms(const struct hold *hold);
 

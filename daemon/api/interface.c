@@ -28,7 +28,7 @@
 
 #define BACKLOG_OUTPUTS \
 	NOTE("Faults that the caller asks about and that are not stored yet"), OUTPUT(pending, INT, 0), \
-	NOTE("Those of them that other ordinary users could delay"), OUTPUT(foreign, INT, 0), \
+	NOTE("Those of them that wait for the store or other users"), OUTPUT(foreign, INT, 0), \
 	NOTE("Faults that will never be stored"), OUTPUT(dropped, INT, 0)
 
 static SD_VARLINK_DEFINE_STRUCT_TYPE(Status,

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* Each running job has a thread, which tells the loop through an eventfd when it has finished. */
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
@@ -8,7 +9,7 @@
 #include "base/job.h"
 #include "base/timestamp.h"
 
-/* Exists while it has jobs. The first is under way. */
+/* A queue exists only while it has jobs, and its first job is the running one. */
 struct queue {
 	TAILQ_ENTRY(queue) link;
 	STAILQ_HEAD(, job) jobs;
@@ -16,13 +17,13 @@ struct queue {
 	struct job *running;
 	pthread_t thread;
 	bool has_thread, has_run;
-	int bell;
+	int finished;
 };
 
 struct job_queues {
 	TAILQ_HEAD(, queue) queues;
 	sd_event_source *source;
-	int bell; /* counts the queues whose job has run */
+	int finished; /* an eventfd that counts the queues with has_run set */
 };
 
 DEFINE_CLEANUP(struct job_queues *, job_queues_free)
@@ -39,10 +40,10 @@ int thread_start(pthread_t *thread, void *(*run)(void *), void *data)
 	return -err;
 }
 
-static void ring(struct queue *queue)
+static void report_finished(struct queue *queue)
 {
 	__atomic_store_n(&queue->has_run, true, __ATOMIC_RELEASE);
-	eventfd_write(queue->bell, 1);
+	eventfd_write(queue->finished, 1);
 }
 
 static void *run_in_thread(void *data)
@@ -50,7 +51,7 @@ static void *run_in_thread(void *data)
 	struct queue *queue = data;
 
 	queue->running->run(queue->running->data);
-	ring(queue);
+	report_finished(queue);
 	return NULL;
 }
 
@@ -60,7 +61,7 @@ static void start_first(struct queue *queue)
 	queue->has_run = false;
 	queue->has_thread = !thread_start(&queue->thread, run_in_thread, queue);
 	if (!queue->has_thread)
-		ring(queue);
+		report_finished(queue);
 }
 
 static void finish_first(struct job_queues *jobs, struct queue *queue)
@@ -81,7 +82,7 @@ static void finish_first(struct job_queues *jobs, struct queue *queue)
 	job->done(job->data);
 }
 
-static int on_bell(sd_event_source *source, int fd, uint32_t events, void *data)
+static int on_finished(sd_event_source *source, int fd, uint32_t events, void *data)
 {
 	struct job_queues *jobs = data;
 	struct queue *queue = TAILQ_FIRST(&jobs->queues);
@@ -103,10 +104,10 @@ int job_queues_new(sd_event *event, struct job_queues **jobs)
 	if (!made)
 		return -ENOMEM;
 	TAILQ_INIT(&made->queues);
-	made->bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK | EFD_SEMAPHORE);
-	if (made->bell < 0)
+	made->finished = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK | EFD_SEMAPHORE);
+	if (made->finished < 0)
 		return -errno;
-	err = sd_event_add_io(event, &made->source, made->bell, EPOLLIN, on_bell, made);
+	err = sd_event_add_io(event, &made->source, made->finished, EPOLLIN, on_finished, made);
 	if (err < 0)
 		return err;
 	*jobs = TAKE(made);
@@ -118,7 +119,7 @@ void job_queues_free(struct job_queues *jobs)
 	if (!jobs || !TAILQ_EMPTY(&jobs->queues))
 		return;
 	sd_event_source_disable_unref(jobs->source);
-	closep(&jobs->bell);
+	closep(&jobs->finished);
 	free(jobs);
 }
 
@@ -131,6 +132,19 @@ static struct queue *find_queue(const struct job_queues *jobs, enum job_kind kin
 	return queue;
 }
 
+static void enqueue(struct queue *queue, struct job *job)
+{
+	struct job *before = STAILQ_FIRST(&queue->jobs);
+
+	if (!before || !job->is_urgent) {
+		STAILQ_INSERT_TAIL(&queue->jobs, job, link);
+		return;
+	}
+	while (STAILQ_NEXT(before, link) && STAILQ_NEXT(before, link)->is_urgent)
+		before = STAILQ_NEXT(before, link);
+	STAILQ_INSERT_AFTER(&queue->jobs, before, job, link);
+}
+
 int job_add(struct job_queues *jobs, struct job *job)
 {
 	struct queue *queue = find_queue(jobs, job->kind, job->user);
@@ -139,11 +153,11 @@ int job_add(struct job_queues *jobs, struct job *job)
 		queue = calloc(1, sizeof(*queue));
 		if (!queue)
 			return -ENOMEM;
-		queue->bell = jobs->bell;
+		queue->finished = jobs->finished;
 		STAILQ_INIT(&queue->jobs);
 		TAILQ_INSERT_TAIL(&jobs->queues, queue, link);
 	}
-	STAILQ_INSERT_TAIL(&queue->jobs, job, link);
+	enqueue(queue, job);
 	if (!queue->count++)
 		start_first(queue);
 	return 0;
@@ -170,9 +184,9 @@ bool job_wait(struct job_queues *jobs, int64_t deadline)
 {
 	int64_t left = deadline - clock_usec(CLOCK_MONOTONIC);
 
-	if (left <= 0 || poll(&(struct pollfd){ .fd = jobs->bell, .events = POLLIN }, 1,
+	if (left <= 0 || poll(&(struct pollfd){ .fd = jobs->finished, .events = POLLIN }, 1,
 			      (int)(left / 1000)) <= 0)
 		return false;
-	on_bell(NULL, jobs->bell, EPOLLIN, jobs);
+	on_finished(NULL, jobs->finished, EPOLLIN, jobs);
 	return true;
 }

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * Work that a process can drag out: it chooses how much there is to read of it, and with a file
- * system of its own, how long a read takes. So such work is done beside the loop, in one queue for
- * each kind and user, and a user can hold up only their own.
+ * Jobs run beside the loop, in one queue for each kind and user. They are for work that a process
+ * can drag out: it chooses how much there is to read of it and, with a file system of its own, how
+ * long a read takes. With separate queues, a user can delay only their own jobs.
  */
 #ifndef BASE_JOB_H
 #define BASE_JOB_H
@@ -32,6 +32,7 @@ struct job {
 	/* Runs in the loop afterwards, and may free the job or add it again. */
 	void (*done)(void *data);
 	void *data;
+	bool is_urgent; /* goes ahead of the jobs in its queue that wait and are not urgent */
 	STAILQ_ENTRY(job) link;
 };
 
@@ -42,7 +43,7 @@ int job_queues_new(sd_event *event, struct job_queues **jobs);
 void job_queues_free(struct job_queues *jobs);
 
 int job_add(struct job_queues *jobs, struct job *job);
-/* Those that run or wait. */
+/* These count the jobs that run or wait. */
 size_t job_count(const struct job_queues *jobs, enum job_kind kind, uint32_t user);
 size_t job_count_all(const struct job_queues *jobs, enum job_kind kind);
 /* For when the loop has ended. False if no job ends before @deadline, in monotonic time. */

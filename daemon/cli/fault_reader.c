@@ -120,7 +120,7 @@ void fault_reader_warn_if_incomplete(const struct fault_reader *reader)
 {
 	fflush(stdout);
 	if (reader->pending)
-		fprintf(stderr, "mtectl: %" PRIi64 " more faults are still being examined\n",
+		fprintf(stderr, "mtectl: %" PRIi64 " more faults are not stored yet\n",
 			reader->pending);
 	if (reader->dropped)
 		fprintf(stderr,

@@ -20,7 +20,7 @@ static void send_fault(sd_json_variant *fault, int64_t id, sd_json_variant *earl
 	__autofree char *unit = text_for_terminal(json_string(fault, "unit") ?: "");
 	__autofree char *line = NULL, *others = NULL;
 	int64_t count = json_integer(fault, "count");
-	char times[48] = "", where[64] = "it could not be stored";
+	char times[48] = "", where[64] = "it could not be stored yet";
 
 	if (!exe || !unit || fault_text_format(fault, &line) ||
 	    (earlier && sd_json_variant_format(earlier, 0, &others) < 0))

@@ -1,8 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * A fault is examined at once, while the module holds its process, and then waits its turn to be
- * symbolised, which can take seconds. Its record leaves the kernel only after it is stored.
+ * Takes each record through three steps. It is examined at once, while the module holds its
+ * process. Then it is symbolised, which can take seconds, and its report goes to the spool.
+ *
+ * A hold is short, so in a burst the later steps are put off until the user's faults have all been
+ * examined. One timer, the sweep, does what is left when no job is under way.
  */
+#include <assert.h>
 #include <bpf/bpf.h>
 #include <string.h>
 
@@ -11,18 +15,34 @@
 #include "fault/examine.h"
 #include "fault/pipeline.h"
 #include "fault/repeats.h"
-#include "fault/symboliser.h"
+#include "fault/spool.h"
+#include "fault/stacks.h"
+#include "kernel/record_names.h"
 #include "store/store_sites.h"
 
 #define KNOWN_CRASHES 64
+#define HOLD_USEC (MTECTL_HOLD_TIMEOUT_MS * 1000LL)
 #define SWEEP_USEC USEC_PER_SEC
-#define RETRY_USEC (10 * USEC_PER_SEC)
 #define STOP_USEC (60 * USEC_PER_SEC)
 
+static_assert(sizeof(struct fault_notes) <= RECORD_NOTES, "the notes fit their map");
+
+/* One user's examiner. Only that user's JOB_EXAMINE jobs use it, and they run one at a time. */
+struct user_examiner {
+	LIST_ENTRY(user_examiner) link;
+	uint32_t user;
+	bool was_used; /* since the last sweep */
+	struct examiner examiner;
+	struct job closing;
+};
+
 struct pending_fault {
-	LIST_ENTRY(pending_fault) link;
+	TAILQ_ENTRY(pending_fault) link;
 	struct job job;
 	struct fault_pipeline *pipeline;
+	struct examiner *examiner;
+	int64_t held_until; /* at the latest, by CLOCK_BOOTTIME */
+	int64_t put_off_at; /* 0 unless it has been examined and has no job */
 	struct evidence evidence;
 	struct target target;
 	sd_json_variant *stacks;
@@ -33,12 +53,15 @@ struct fault_pipeline {
 	struct module *module;
 	struct capture *capture;
 	struct recorder *recorder;
+	struct spool spool;
 	struct ring_buffer *ring;
 	sd_event_source *ring_source, *sweep_timer;
-	LIST_HEAD(, pending_fault) pending; /* no more than the kernel has records */
-	bool sweep_is_due;
+	TAILQ_HEAD(, pending_fault) pending; /* oldest first; each has a record in the kernel */
+	LIST_HEAD(, user_examiner) examiners;
+	int64_t started_at;
+	bool has_news; /* there has been a fault since the last sweep that stored everything */
 
-	/* The latest fault that gave a process a signal. */
+	/* The latest fault that gave a process a signal, for faults in its handler. */
 	struct crash {
 		uint64_t process;
 		struct fingerprint bug;
@@ -47,136 +70,251 @@ struct fault_pipeline {
 
 DEFINE_CLEANUP(struct fault_pipeline *, fault_pipeline_stop)
 
-/* A program that protects its own pages takes such faults on purpose. */
-static bool is_programs_own(const struct evidence *evidence)
+static void schedule_sweep(struct fault_pipeline *pipeline, uint64_t delay)
 {
-	return evidence->record.fault.kind == MTECTL_FAULT_PAGE &&
-	       evidence->diagnosis.cause != CAUSE_USE_AFTER_FREE &&
-	       !evidence->diagnosis.block.frame.pool[0];
+	if (sd_event_source_get_enabled(pipeline->sweep_timer, NULL))
+		return;
+	sd_event_source_set_time_relative(pipeline->sweep_timer, delay);
+	sd_event_source_set_enabled(pipeline->sweep_timer, SD_EVENT_ONESHOT);
 }
 
-static int save(struct fault_pipeline *pipeline, struct evidence *evidence, sd_json_variant *stacks)
+static void note_news(struct fault_pipeline *pipeline)
 {
+	pipeline->has_news = true;
+	schedule_sweep(pipeline, SWEEP_USEC);
+}
+
+/* An unmarked page may still be ours, from an earlier version or on a kernel without BTI. */
+static bool is_deliberate(const struct evidence *evidence)
+{
+	const struct diagnosis *diagnosis = &evidence->notes.diagnosis;
+
+	return may_be_deliberate(&evidence->record.fault) &&
+	       diagnosis->cause != CAUSE_USE_AFTER_FREE && !diagnosis->block.frame.pool[0];
+}
+
+/* NULL if there is no memory. */
+static sd_json_variant *make_report(struct pending_fault *item)
+{
+	struct evidence *evidence = &item->evidence;
 	const struct mtectl_fault *fault = &evidence->record.fault;
-	struct crash *crash = &pipeline->crashes[fault->pid_inode % KNOWN_CRASHES];
-	__autojson sd_json_variant *report = NULL, *bare = NULL;
+	struct crash *crash = &item->pipeline->crashes[fault->pid_inode % KNOWN_CRASHES];
+	sd_json_variant *report;
 
 	if (evidence->record.in_signal_handler && crash->process == fault->pid_inode)
 		evidence->follows = crash->bug;
-	if ((!stacks && report_bare_stacks(evidence, &bare) < 0) ||
-	    report_build(evidence, stacks ?: bare, &report))
-		return -ENOMEM;
+	if (!item->stacks && stacks_bare(evidence, &item->stacks) < 0)
+		return NULL;
+	if (report_build(evidence, item->stacks, &report))
+		return NULL;
 	if (!fault->audit && fault->kind != MTECTL_FAULT_SYSCALL) {
 		crash->process = fault->pid_inode;
 		strlcpy(crash->bug.text, json_string(report, "bug"), sizeof(crash->bug.text));
 	}
-	return recorder_add(
-		pipeline->recorder, report,
-		(struct provenance){ evidence->epoch, evidence->record.site, 0, fault->owner });
+	return report;
 }
 
-static void schedule_sweep(struct fault_pipeline *pipeline, uint64_t delay)
-{
-	if (!sd_event_source_get_enabled(pipeline->sweep_timer, NULL)) {
-		sd_event_source_set_time_relative(pipeline->sweep_timer, delay);
-		sd_event_source_set_enabled(pipeline->sweep_timer, SD_EVENT_ONESHOT);
-	}
-	pipeline->sweep_is_due = true;
-}
-
-static int on_sweep(sd_event_source *source, uint64_t now, void *data)
-{
-	struct fault_pipeline *pipeline = data;
-
-	pipeline->sweep_is_due = false;
-	if (repeats_collect(pipeline->capture, pipeline->recorder, true))
-		schedule_sweep(pipeline, RETRY_USEC);
-	return 0;
-}
-
-static void finish_item(void *data)
+static void finish(void *data)
 {
 	__autofree struct pending_fault *item = data;
 	struct fault_pipeline *pipeline = item->pipeline;
+	const struct fault_record *record = &item->evidence.record;
 
-	if (!is_programs_own(&item->evidence) && save(pipeline, &item->evidence, item->stacks))
-		__atomic_fetch_add(&pipeline->capture->state->dropped, 1, __ATOMIC_RELAXED);
-	capture_delete_record(pipeline->capture, &item->evidence.record);
-	LIST_REMOVE(item, link);
+	if (is_deliberate(&item->evidence)) {
+		capture_delete_record(pipeline->capture, record->id, record->user);
+	} else {
+		__autojson sd_json_variant *report = make_report(item);
+
+		spool_add(&pipeline->spool, &item->evidence, report);
+	}
+	TAILQ_REMOVE(&pipeline->pending, item, link);
 	sd_json_variant_unref(item->stacks);
 	target_close(&item->target);
-	schedule_sweep(pipeline, SWEEP_USEC);
+	note_news(pipeline);
 }
 
-static void start_step(struct pending_fault *item, enum job_kind kind, void (*run)(void *),
-		       void (*done)(void *))
-{
-	item->job = (struct job){ kind, item->evidence.record.user, run, done, .data = item };
-	if (job_add(item->pipeline->jobs, &item->job))
-		finish_item(item);
-}
-
-static void symbolise_item(void *data)
+static void symbolise(void *data)
 {
 	struct pending_fault *item = data;
-	int err = is_programs_own(&item->evidence) ?
-			  0 :
-			  symbolise(&item->target, &item->evidence, &item->stacks);
+	int err = 0;
 
+	if (!item->target.maps.count)
+		record_target(&item->evidence.record, &item->target);
+	if (!is_deliberate(&item->evidence))
+		err = stacks_symbolise(&item->target, &item->evidence, &item->stacks);
 	if (err < 0)
 		log_error(err, "Cannot symbolise a fault: %m");
-	/* Even closing a file waits for its file system. */
+	/* This is done here and not in the loop, since closing a file waits for its file system. */
 	target_close(&item->target);
 }
 
-static void on_examined(void *item)
+static void start_symbolising(struct pending_fault *item)
 {
-	start_step(item, JOB_SYMBOLISE, symbolise_item, finish_item);
+	item->put_off_at = 0;
+	item->job = (struct job){ JOB_SYMBOLISE, item->evidence.record.user, symbolise, finish,
+				  .data = item };
+	if (job_add(item->pipeline->jobs, &item->job))
+		finish(item);
 }
 
-static void examine_item(void *data)
+/* Starts on the faults whose user has no more to examine, and on those that have waited long. */
+static void resume_put_off(struct fault_pipeline *pipeline)
+{
+	int64_t long_ago = clock_usec(CLOCK_BOOTTIME) - HOLD_USEC;
+
+	for (struct pending_fault *item = TAILQ_FIRST(&pipeline->pending), *next; item;
+	     item = next) {
+		next = TAILQ_NEXT(item, link);
+		if (!item->put_off_at)
+			continue;
+		if (item->put_off_at < long_ago ||
+		    !job_count(pipeline->jobs, JOB_EXAMINE, item->evidence.record.user))
+			start_symbolising(item);
+		else
+			schedule_sweep(pipeline, SWEEP_USEC);
+	}
+}
+
+static void on_examined(void *data)
+{
+	struct pending_fault *item = data;
+	struct fault_pipeline *pipeline = item->pipeline;
+	const struct evidence *evidence = &item->evidence;
+
+	capture_write_notes(pipeline->capture, evidence->record.id, &evidence->notes,
+			    sizeof(evidence->notes));
+	item->put_off_at = clock_usec(CLOCK_BOOTTIME);
+	resume_put_off(pipeline);
+}
+
+static void examine_if_held(void *data)
 {
 	struct pending_fault *item = data;
 
-	examine(&item->evidence, &item->target);
+	if (clock_usec(CLOCK_BOOTTIME) < item->held_until)
+		examine(item->examiner, &item->evidence, &item->target);
 }
 
-static bool is_queued(struct fault_pipeline *pipeline, uint64_t id)
+static struct examiner *examiner_for(struct fault_pipeline *pipeline, uint32_t user)
 {
-	for (struct pending_fault *item = LIST_FIRST(&pipeline->pending); item;
-	     item = LIST_NEXT(item, link))
+	struct user_examiner *found = LIST_FIRST(&pipeline->examiners);
+
+	while (found && found->user != user)
+		found = LIST_NEXT(found, link);
+	if (!found) {
+		found = calloc(1, sizeof(*found));
+		if (!found)
+			return NULL;
+		found->user = user;
+		LIST_INSERT_HEAD(&pipeline->examiners, found, link);
+	}
+	found->was_used = true;
+	return &found->examiner;
+}
+
+static void close_examiner(void *data)
+{
+	examiner_close(&((struct user_examiner *)data)->examiner);
+}
+
+/* Ending a worker waits for it, and so is a job too. */
+static void retire_idle_examiners(struct fault_pipeline *pipeline)
+{
+	for (struct user_examiner *idle = LIST_FIRST(&pipeline->examiners), *next; idle;
+	     idle = next) {
+		next = LIST_NEXT(idle, link);
+		if (idle->was_used || job_count(pipeline->jobs, JOB_EXAMINE, idle->user)) {
+			idle->was_used = false;
+			continue;
+		}
+		idle->closing = (struct job){ JOB_SYMBOLISE, idle->user, close_examiner, free,
+					      .data = idle };
+		if (!job_add(pipeline->jobs, &idle->closing))
+			LIST_REMOVE(idle, link);
+	}
+}
+
+static void start_examining(struct pending_fault *item)
+{
+	const struct fault_record *record = &item->evidence.record;
+	struct fault_pipeline *pipeline = item->pipeline;
+	int64_t time = (int64_t)(record->boot_ns / 1000);
+	bool can_wait = record->fault.flags & MTECTL_FAULT_CAN_WAIT;
+
+	/* The module may have been reloaded before we started, and have used the hold's id again. */
+	if (can_wait && time > pipeline->started_at)
+		item->held_until = time + MTECTL_HOLD_LIMIT_MS * 1000LL;
+	else
+		item->held_until = time + HOLD_USEC;
+	item->examiner = examiner_for(pipeline, record->user);
+	item->job = (struct job){ JOB_EXAMINE, record->user, examine_if_held,
+				  on_examined, .data = item, .is_urgent = !can_wait };
+	if (!item->examiner || job_add(pipeline->jobs, &item->job))
+		start_symbolising(item);
+}
+
+/* What the record says by itself. It stands if the process cannot be examined. */
+static struct fault_notes first_notes(const struct mtectl_fault *fault)
+{
+	struct fault_notes notes = { .layout = NOTES_LAYOUT,
+				     .boot_time = timestamp_from_boot(0),
+				     .diagnosis.address = fault->address };
+
+	/* Trap pages are freed large blocks, whose pointers have no tag, or else a pool's guards. */
+	if (fault->flags & MTECTL_FAULT_ON_TRAP && !fault->pointer_tag)
+		notes.diagnosis.cause = CAUSE_USE_AFTER_FREE;
+	return notes;
+}
+
+static bool is_taken(struct fault_pipeline *pipeline, uint64_t id)
+{
+	struct spooled_report *spooled;
+	struct pending_fault *item;
+
+	TAILQ_FOREACH(item, &pipeline->pending, link)
 		if (item->evidence.record.id == id)
+			return true;
+	STAILQ_FOREACH(spooled, &pipeline->spool.reports, link)
+		if (spooled->record_id == id)
 			return true;
 	return false;
 }
 
-/* A record that is still being written is passed over; its notice will come. */
+/* A record that is still being written is passed over, since its notice is yet to come. */
 static void take_record(struct fault_pipeline *pipeline, uint64_t id)
 {
-	struct capture_state *state = pipeline->capture->state;
-	__autofree struct pending_fault *item = calloc(1, sizeof(*item));
-	struct evidence *evidence = item ? &item->evidence : NULL;
+	struct capture *capture = pipeline->capture;
+	struct pending_fault *item = is_taken(pipeline, id) ? NULL : calloc(1, sizeof(*item));
+	struct evidence *evidence;
 
-	if (!item || is_queued(pipeline, id) ||
-	    bpf_map_lookup_elem(pipeline->capture->records, &id, &evidence->record) ||
-	    !evidence->record.id)
+	if (!item)
 		return;
-	evidence->epoch = state->epoch;
-	evidence->time = timestamp_from_boot(evidence->record.boot_ns);
-	evidence->diagnosis.address = evidence->record.fault.address;
-	if (id > state->last_examined)
-		state->last_examined = id;
-
+	evidence = &item->evidence;
+	if (bpf_map_lookup_elem(capture->records, &id, &evidence->record) || !evidence->record.id) {
+		free(item);
+		return;
+	}
+	if (id > capture->state->last_examined)
+		capture->state->last_examined = id;
+	evidence->epoch = capture->state->epoch;
 	item->target = TARGET_NONE;
 	item->pipeline = pipeline;
-	LIST_INSERT_HEAD(&pipeline->pending, item, link);
-	start_step(TAKE(item), JOB_EXAMINE, examine_item, on_examined);
+	TAILQ_INSERT_TAIL(&pipeline->pending, item, link);
+
+	/* An earlier daemon may have examined it already. */
+	if (capture_read_notes(capture, id, &evidence->notes, sizeof(evidence->notes)) &&
+	    evidence->notes.layout == NOTES_LAYOUT) {
+		start_symbolising(item);
+		return;
+	}
+	evidence->notes = first_notes(&evidence->record.fault);
+	start_examining(item);
 }
 
 static int on_notice(void *pipeline, void *notice, size_t size)
 {
 	if (*(uint64_t *)notice == NOTICE_REPEATS)
-		schedule_sweep(pipeline, SWEEP_USEC);
+		note_news(pipeline);
 	else
 		take_record(pipeline, *(uint64_t *)notice);
 	return 0;
@@ -190,7 +328,35 @@ static int on_ring(sd_event_source *source, int fd, uint32_t events, void *data)
 	return 0;
 }
 
-/* Their notices may have gone to a daemon that was killed. */
+/* Repeats are stored as copies of their site's report, so the spool must be empty first. */
+static int store_what_waits(struct fault_pipeline *pipeline, bool tidy)
+{
+	int err = spool_flush(&pipeline->spool);
+
+	if (err)
+		return err;
+	return repeats_collect(pipeline->capture, pipeline->recorder, tidy);
+}
+
+/* Runs every second while faults come or wait, and once more when all is quiet. */
+static int on_sweep(sd_event_source *source, uint64_t now, void *data)
+{
+	struct fault_pipeline *pipeline = data;
+	int err;
+
+	resume_put_off(pipeline);
+	retire_idle_examiners(pipeline);
+	if (!pipeline->has_news) {
+		recorder_flush(pipeline->recorder);
+		return 0;
+	}
+	err = store_what_waits(pipeline, true);
+	pipeline->has_news = err;
+	schedule_sweep(pipeline, err == -EAGAIN ? 0 : SWEEP_USEC);
+	return 0;
+}
+
+/* Takes the records whose notices went to an earlier daemon. */
 static void take_over(struct fault_pipeline *pipeline)
 {
 	uint64_t ids[MAX_RECORDS];
@@ -202,7 +368,7 @@ static void take_over(struct fault_pipeline *pipeline)
 		store_sites_forget_others(store, pipeline->capture->state->epoch);
 	for (size_t i = 0; i < count; i++)
 		take_record(pipeline, ids[i]);
-	schedule_sweep(pipeline, SWEEP_USEC);
+	note_news(pipeline);
 }
 
 int fault_pipeline_start(sd_event *event, struct job_queues *jobs, struct module *module,
@@ -215,18 +381,24 @@ int fault_pipeline_start(sd_event *event, struct job_queues *jobs, struct module
 
 	if (!started)
 		return -ENOMEM;
-	*started = (struct fault_pipeline){ jobs, module, capture, .recorder = recorder };
+	*started = (struct fault_pipeline){ jobs, module, capture, recorder,
+					    .started_at = clock_usec(CLOCK_BOOTTIME) };
+	TAILQ_INIT(&started->pending);
+	spool_init(&started->spool, capture, recorder);
 
 	started->ring = ring_buffer__new(capture->notices, on_notice, started, NULL);
 	if (!started->ring)
 		return -errno;
 	err = sd_event_add_io(event, &started->ring_source, ring_buffer__epoll_fd(started->ring),
 			      EPOLLIN, on_ring, started);
-	if (err >= 0)
-		err = sd_event_add_time_relative(event, &started->sweep_timer, CLOCK_MONOTONIC,
-						 SWEEP_USEC, 0, on_sweep, started);
-	if (err >= 0)
-		err = capture_start_holding(capture);
+	if (err < 0)
+		return err;
+	/* An accuracy of 0 would be a quarter of a second, between each two turns of the spool. */
+	err = sd_event_add_time_relative(event, &started->sweep_timer, CLOCK_MONOTONIC, SWEEP_USEC,
+					 1000, on_sweep, started);
+	if (err < 0)
+		return err;
+	err = capture_start_holding(capture);
 	if (err < 0)
 		return err;
 	take_over(started);
@@ -234,13 +406,7 @@ int fault_pipeline_start(sd_event *event, struct job_queues *jobs, struct module
 	return 0;
 }
 
-static void collect_due_repeats(struct fault_pipeline *pipeline)
-{
-	if (pipeline->sweep_is_due || pipeline->capture->state->has_repeats)
-		repeats_collect(pipeline->capture, pipeline->recorder, false);
-}
-
-/* What was read from a held process cannot be read again, so those reports are finished. */
+/* The files that were opened from a held process cannot be opened again, so its report is finished. */
 void fault_pipeline_stop(struct fault_pipeline *pipeline)
 {
 	int64_t deadline = clock_usec(CLOCK_MONOTONIC) + STOP_USEC;
@@ -251,32 +417,52 @@ void fault_pipeline_stop(struct fault_pipeline *pipeline)
 	pipeline->ring_source = sd_event_source_disable_unref(pipeline->ring_source);
 	if (pipeline->ring)
 		ring_buffer__consume_n(pipeline->ring, MAX_RECORDS);
-	while (!LIST_EMPTY(&pipeline->pending) && job_wait(pipeline->jobs, deadline))
+	while (!TAILQ_EMPTY(&pipeline->pending) && job_wait(pipeline->jobs, deadline))
 		continue;
-	collect_due_repeats(pipeline);
+	while (store_what_waits(pipeline, false) == -EAGAIN &&
+	       clock_usec(CLOCK_MONOTONIC) < deadline)
+		continue;
 
+	spool_close(&pipeline->spool);
 	sd_event_source_disable_unref(pipeline->sweep_timer);
 	ring_buffer__free(pipeline->ring);
+	/* The examiners are left to the daemon's exit, which ends their workers. */
 	free(pipeline);
+}
+
+static bool is_asked_for(uid_t viewer, int64_t pid, uid_t owner, uint32_t faulted_pid)
+{
+	return (!viewer || owner == viewer) && (!pid || faulted_pid == pid);
 }
 
 struct backlog fault_pipeline_settle(struct fault_pipeline *pipeline, uid_t viewer, int64_t pid)
 {
+	struct spooled_report *spooled;
+	struct pending_fault *item;
 	uint64_t ids[MAX_RECORDS];
 	struct backlog backlog = {};
 
-	collect_due_repeats(pipeline);
-	/* Each item has a record. One without a item is brand new, and may be anyone's. */
-	backlog.pending = capture_list(pipeline->capture->records, ids, MAX_RECORDS);
-	for (struct pending_fault *item = LIST_FIRST(&pipeline->pending); item;
-	     item = LIST_NEXT(item, link)) {
+	if (pipeline->has_news || pipeline->capture->state->has_repeats)
+		store_what_waits(pipeline, false);
+
+	/* A record that has not been taken yet is brand new, and may be anyone's. */
+	backlog.pending = capture_list(pipeline->capture->records, ids, MAX_RECORDS) +
+			  pipeline->spool.without_record;
+	TAILQ_FOREACH(item, &pipeline->pending, link) {
 		const struct fault_record *record = &item->evidence.record;
 
-		if ((viewer && record->fault.owner != viewer) || (pid && record->pid != pid))
+		if (!is_asked_for(viewer, pid, record->fault.owner, record->pid))
 			backlog.pending--;
 		else if (!viewer && !pid && record->user >= SYSTEM_USERS)
 			backlog.foreign++;
 	}
-	backlog.dropped = pipeline->capture->state->dropped + module_count_lost(pipeline->module);
+	STAILQ_FOREACH(spooled, &pipeline->spool.reports, link) {
+		if (!is_asked_for(viewer, pid, spooled->from.owner, spooled->pid))
+			backlog.pending--;
+		else if (pipeline->recorder->is_failing)
+			backlog.foreign++;
+	}
+	backlog.dropped =
+		spool_count_dropped(&pipeline->spool) + module_count_lost(pipeline->module);
 	return backlog;
 }

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Carries faults from the kernel to the recorder. */
 #ifndef FAULT_PIPELINE_H
 #define FAULT_PIPELINE_H
 
@@ -7,7 +8,6 @@
 #include "kernel/capture.h"
 #include "kernel/module.h"
 
-/* Carries faults from the kernel to the recorder. */
 struct fault_pipeline;
 
 int fault_pipeline_start(sd_event *event, struct job_queues *jobs, struct module *module,
@@ -17,8 +17,8 @@ int fault_pipeline_start(sd_event *event, struct job_queues *jobs, struct module
 void fault_pipeline_stop(struct fault_pipeline *pipeline);
 
 struct backlog {
-	size_t pending;	  /* faults that still wait for their report */
-	size_t foreign;	  /* those of them that other ordinary users could delay */
+	size_t pending; /* faults that are not stored yet */
+	size_t foreign; /* those of them that wait for the store, or that other users could delay */
 	uint64_t dropped; /* all since boot that will never be stored */
 };
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* The kernel's counts only grow and the store knows how far it has got, so none counts twice. */
+/* The kernel's counts only grow, and the store notes how much of each it has. So none counts twice. */
 #include <bpf/bpf.h>
 
 #include "api/fault_text.h"
@@ -22,31 +22,46 @@ static bool is_waiting(struct capture *capture, uint64_t id)
 	return !bpf_map_lookup_elem(capture->records, &id, &record);
 }
 
-/* -ENOENT if the store has no report for them to repeat. */
+static int store_as_one(struct recorder *recorder, sd_json_variant **report,
+			const struct site *site, struct provenance from)
+{
+	int64_t id, time = from.boot_time + (int64_t)(site->last_boot_ns / 1000);
+	__autofree char *line = NULL;
+	char uid[64];
+
+	snprintf(uid, sizeof(uid), "%016" PRIx64 "-%" PRIx64 "-%" PRIx64, from.epoch, from.site,
+		 (uint64_t)site->repeats);
+	if (fault_make_repeat(report, uid, time, from.repeats) || fault_text_format(*report, &line))
+		return -ENOMEM;
+	id = recorder_save(recorder, uid, line, from);
+	if (id < 0)
+		return (int)id;
+	recorder_announce(recorder, *report, id);
+	return 0;
+}
+
+/* -ENOENT if the store has no report for them to repeat. After an error they stay in the kernel. */
 static int store_repeats(struct capture *capture, struct recorder *recorder, uint64_t key,
 			 const struct site *site)
 {
+	struct provenance from = { .epoch = capture->state->epoch,
+				   .site = key,
+				   .boot_time = timestamp_from_boot(0) };
 	__autojson sd_json_variant *report = NULL;
-	struct provenance from = { capture->state->epoch, key, 0, 0 };
 	struct stored_site stored = {};
 	struct failure failure;
 	struct store *store;
-	char uid[64];
 	int err = recorder_store(recorder, &store, &failure);
 
-	if (!err)
-		err = recorder_check(recorder, store_site_get(store, key, &stored, &failure),
-				     &failure);
+	if (err)
+		return err;
+	err = store_site_get(store, key, &stored, &failure);
+	if (err)
+		return recorder_check(recorder, err, &failure);
 	report = stored.report;
 	from.owner = stored.owner;
 	from.repeats = (int64_t)site->repeats - stored.counted;
-	if (err || from.repeats <= 0)
-		return err;
-
-	snprintf(uid, sizeof(uid), "%016" PRIx64 "-%" PRIx64 "-%" PRIx64, from.epoch, key,
-		 (uint64_t)site->repeats);
-	return fault_make_repeat(&report, uid, timestamp_from_boot(site->last_boot_ns), from.repeats) ?:
-		       recorder_add(recorder, report, from);
+	return from.repeats > 0 ? store_as_one(recorder, &report, site, from) : 0;
 }
 
 static int collect_site(struct capture *capture, struct recorder *recorder, uint64_t key, bool tidy)
@@ -65,11 +80,13 @@ static int collect_site(struct capture *capture, struct recorder *recorder, uint
 		return 0;
 
 	err = site.repeats ? store_repeats(capture, recorder, key, &site) : 0;
-	/* Page faults without a report are the program's own. Others have lost theirs. */
+	/*
+	 * Page faults without a report were deliberate. Other faults have lost theirs, and a new
+	 * generation makes the site give another record.
+	 */
 	if (err == -ENOENT && site.kind != MTECTL_FAULT_PAGE) {
 		if (gone)
-			__atomic_fetch_add(&capture->state->dropped, site.repeats,
-					   __ATOMIC_RELAXED);
+			capture_count_dropped(capture, (int64_t)site.repeats);
 		else if (site.generation == capture->state->generation)
 			capture->state->generation++;
 	}

@@ -18,8 +18,8 @@ static const char *access_name(const struct evidence *evidence)
 {
 	const struct mtectl_fault *fault = &evidence->record.fault;
 
-	if (evidence->diagnosis.found_by_heap)
-		return evidence->diagnosis.cause == CAUSE_BUFFER_OVERFLOW ? "write" : "free";
+	if (evidence->notes.diagnosis.found_by_heap)
+		return evidence->notes.diagnosis.cause == CAUSE_BUFFER_OVERFLOW ? "write" : "free";
 	if (fault->kind == MTECTL_FAULT_ASYNC)
 		return NULL;
 	return fault->write ? "write" : "read";
@@ -28,7 +28,7 @@ static const char *access_name(const struct evidence *evidence)
 static int add_access(const struct evidence *evidence, sd_json_variant **report)
 {
 	const struct mtectl_fault *fault = &evidence->record.fault;
-	const struct diagnosis *diagnosis = &evidence->diagnosis;
+	const struct diagnosis *diagnosis = &evidence->notes.diagnosis;
 	bool has_tags = !diagnosis->found_by_heap && fault->kind != MTECTL_FAULT_PAGE;
 	char address[32], tags[MTECTL_TAG_WINDOW + 1] = {};
 
@@ -119,6 +119,7 @@ int report_build(const struct evidence *evidence, sd_json_variant *stacks, sd_js
 	__autojson sd_json_variant *built = NULL;
 	struct utsname host;
 	sd_id128_t machine = host_identity();
+	int64_t time = evidence->notes.boot_time + (int64_t)(record->boot_ns / 1000);
 	char uid[48];
 	int err;
 
@@ -128,7 +129,7 @@ int report_build(const struct evidence *evidence, sd_json_variant *stacks, sd_js
 	err = sd_json_buildo(
 		&built, SD_JSON_BUILD_PAIR_INTEGER("format", FAULT_FORMAT),
 		SD_JSON_BUILD_PAIR_STRING("uid", uid), SD_JSON_BUILD_PAIR_INTEGER("count", 1),
-		SD_JSON_BUILD_PAIR_STRING("time", timestamp_format(evidence->time).text),
+		SD_JSON_BUILD_PAIR_STRING("time", timestamp_format(time).text),
 		JSON_PAIR_TEXT("host", host.nodename), SD_JSON_BUILD_PAIR_ID128("machine", machine),
 		JSON_PAIR_TEXT("kernel", host.release),
 		JSON_PAIR_TEXT("build_id", build_of(stacks)),
@@ -141,17 +142,17 @@ int report_build(const struct evidence *evidence, sd_json_variant *stacks, sd_js
 		JSON_PAIR_TEXT("cgroup", cgroup),
 		SD_JSON_BUILD_PAIR_STRING("mode", mode_name(record->fault.mode)),
 		SD_JSON_BUILD_PAIR_BOOLEAN("audit", record->fault.audit),
-		SD_JSON_BUILD_PAIR_STRING("cause", cause_name(evidence->diagnosis.cause)),
-		SD_JSON_BUILD_PAIR_BOOLEAN("uncertain", evidence->diagnosis.uncertain),
+		SD_JSON_BUILD_PAIR_STRING("cause", cause_name(evidence->notes.diagnosis.cause)),
+		SD_JSON_BUILD_PAIR_BOOLEAN("uncertain", evidence->notes.diagnosis.uncertain),
 		SD_JSON_BUILD_PAIR_CALLBACK("stack", copy_stack, stacks),
 		SD_JSON_BUILD_PAIR_CALLBACK("alloc_stack", copy_stack, stacks),
 		SD_JSON_BUILD_PAIR_CALLBACK("free_stack", copy_stack, stacks));
 	if (err >= 0)
 		err = add_access(evidence, &built);
 	if (err >= 0)
-		err = add_pool_frame(evidence->diagnosis.block.frame, &built);
+		err = add_pool_frame(evidence->notes.diagnosis.block.frame, &built);
 	if (err >= 0)
-		err = add_rival(&evidence->diagnosis, sd_json_variant_by_key(stacks, "rival"),
+		err = add_rival(&evidence->notes.diagnosis, sd_json_variant_by_key(stacks, "rival"),
 				&built);
 	if (err >= 0)
 		err = sd_json_variant_set_field_string(&built, "bug",

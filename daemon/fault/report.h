@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What is known of a fault, and the report that is made of it. */
 #ifndef FAULT_REPORT_H
 #define FAULT_REPORT_H
 
@@ -8,23 +9,26 @@
 #include "bpf/records.h"
 #include "fault/diagnose.h"
 
-#define REPORT_STACKS_MAX (1 << 20)
+/* Any change to struct fault_notes, or to struct diagnosis, needs a new number here. */
+#define NOTES_LAYOUT 1
+
+/* What the daemon adds to a record. It is kept in the kernel too, for the next daemon. */
+struct fault_notes {
+	uint32_t layout;
+	bool is_announced;
+	int64_t boot_time; /* by the wall clock, when the record was first seen */
+	struct diagnosis diagnosis;
+};
 
 /* All that is known of a fault before its stacks are symbolised. */
 struct evidence {
 	struct fault_record record;
-	struct diagnosis diagnosis;
-	int64_t time;
+	struct fault_notes notes;
 	uint64_t epoch;
 	struct fingerprint follows; /* the bug whose signal was being handled, if any */
 };
 
-/* A worker_fn: takes the evidence, and leaves the stacks as JSON text. */
-void report_symbolise(const struct target *target, const void *evidence, void *text);
-/* The stacks with build ids and offsets only, for when the worker has failed. */
-int report_bare_stacks(const struct evidence *evidence, sd_json_variant **stacks);
-/* The same for faults that would be symbolised alike. */
-uint64_t report_stacks_key(const struct target *target, const struct evidence *evidence);
+/* @stacks is from stacks_symbolise() or stacks_bare(). */
 int report_build(const struct evidence *evidence, sd_json_variant *stacks,
 		 sd_json_variant **report);
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* Loads and pins the program that captures faults, and reads and writes its maps. */
 #include <bpf/bpf.h>
 #include <sys/mman.h>
 #include <sys/random.h>
@@ -32,11 +33,12 @@ static int open_maps(struct capture *capture)
 	void *state;
 
 	capture->records = bpf_obj_get(MAP_PIN("records"));
+	capture->notes = bpf_obj_get(MAP_PIN("notes"));
 	capture->sites = bpf_obj_get(MAP_PIN("sites"));
 	capture->notices = bpf_obj_get(MAP_PIN("notices"));
 	capture->state_map = bpf_obj_get(MAP_PIN("state"));
-	if (capture->records < 0 || capture->sites < 0 || capture->notices < 0 ||
-	    capture->state_map < 0)
+	if (capture->records < 0 || capture->notes < 0 || capture->sites < 0 ||
+	    capture->notices < 0 || capture->state_map < 0)
 		return -ENOENT;
 
 	state = mmap(NULL, sizeof(*capture->state), PROT_READ | PROT_WRITE, MAP_SHARED,
@@ -55,9 +57,22 @@ static void close_maps(struct capture *capture)
 	if (capture->state)
 		munmap(TAKE(capture->state), sizeof(*capture->state));
 	closep(&capture->records);
+	closep(&capture->notes);
 	closep(&capture->sites);
 	closep(&capture->notices);
 	closep(&capture->state_map);
+}
+
+/* libbpf then takes over the maps that are pinned already, and pins the others. */
+static int set_pin_paths(struct faults_bpf *bpf)
+{
+	if (bpf_map__set_pin_path(bpf->maps.records, MAP_PIN("records")) ||
+	    bpf_map__set_pin_path(bpf->maps.notes, MAP_PIN("notes")) ||
+	    bpf_map__set_pin_path(bpf->maps.sites, MAP_PIN("sites")) ||
+	    bpf_map__set_pin_path(bpf->maps.notices, MAP_PIN("notices")) ||
+	    bpf_map__set_pin_path(bpf->maps.state, MAP_PIN("state")))
+		return -errno;
+	return 0;
 }
 
 /* Replaces the program of another version. The maps are kept, with what is in them. */
@@ -69,24 +84,28 @@ static int load_program(struct capture *capture)
 	if (!bpf || (mkdir(PINS, 0700) && errno != EEXIST))
 		return -errno;
 	close_maps(capture);
-	err = bpf_map__set_pin_path(bpf->maps.records, MAP_PIN("records"));
-	err = err ?: bpf_map__set_pin_path(bpf->maps.sites, MAP_PIN("sites"));
-	err = err ?: bpf_map__set_pin_path(bpf->maps.notices, MAP_PIN("notices"));
-	err = err ?: bpf_map__set_pin_path(bpf->maps.state, MAP_PIN("state"));
-	err = err ?: faults_bpf__load(bpf);
-	err = err ?: open_maps(capture);
+	err = set_pin_paths(bpf);
+	if (err)
+		return err;
+	err = faults_bpf__load(bpf);
+	if (err)
+		return err;
+	err = open_maps(capture);
 	if (err)
 		return err;
 
 	unlink(LINK_PIN);
 	err = faults_bpf__attach(bpf);
-	err = err ?: bpf_link__pin(bpf->links.capture_fault, LINK_PIN);
-	if (!err)
-		capture->state->program = hash_program();
-	return err;
+	if (err)
+		return err;
+	err = bpf_link__pin(bpf->links.capture_fault, LINK_PIN);
+	if (err)
+		return err;
+	capture->state->program = hash_program();
+	return 0;
 }
 
-/* The last daemon may have been killed between a deletion and its count. */
+/* Counts anew, since the last daemon may have been killed between a deletion and its count. */
 static int count_shares(struct capture *capture)
 {
 	__autofree uint64_t *keys = malloc(MAX_SITES * sizeof(*keys));
@@ -116,10 +135,13 @@ int capture_open(struct capture **capture)
 		return -ENOMEM;
 	if (open_maps(opened) || access(LINK_PIN, F_OK) || opened->state->program != hash_program())
 		err = load_program(opened);
-	err = err ?: count_shares(opened);
-	if (!err)
-		*capture = TAKE(opened);
-	return err;
+	if (err)
+		return err;
+	err = count_shares(opened);
+	if (err)
+		return err;
+	*capture = TAKE(opened);
+	return 0;
 }
 
 void capture_close(struct capture *capture)
@@ -141,8 +163,12 @@ int capture_start_holding(struct capture *capture)
 	/* A module that was loaded since numbers its holds from the start. */
 	memset(capture->state->holds, 0, sizeof(capture->state->holds));
 	err = bpf_map__reuse_fd(capture->holds->maps.state, capture->state_map);
-	err = err ?: holds_bpf__load(capture->holds);
-	return err ?: holds_bpf__attach(capture->holds);
+	if (err)
+		return err;
+	err = holds_bpf__load(capture->holds);
+	if (err)
+		return err;
+	return holds_bpf__attach(capture->holds);
 }
 
 void capture_stop_holding(struct capture *capture)
@@ -150,10 +176,35 @@ void capture_stop_holding(struct capture *capture)
 	holds_bpf__destroy(TAKE(capture->holds));
 }
 
-void capture_delete_record(struct capture *capture, const struct fault_record *record)
+void capture_write_notes(struct capture *capture, uint64_t id, const void *notes, size_t size)
 {
-	if (!bpf_map_delete_elem(capture->records, &record->id))
-		__atomic_fetch_sub(&capture->state->shares[share_of(record->user)].records, 1,
+	char value[RECORD_NOTES] = {};
+
+	memcpy(value, notes, size);
+	bpf_map_update_elem(capture->notes, &id, value, BPF_ANY);
+}
+
+bool capture_read_notes(struct capture *capture, uint64_t id, void *notes, size_t size)
+{
+	char value[RECORD_NOTES];
+
+	if (bpf_map_lookup_elem(capture->notes, &id, value))
+		return false;
+	memcpy(notes, value, size);
+	return true;
+}
+
+void capture_count_dropped(struct capture *capture, int64_t change)
+{
+	__atomic_fetch_add(&capture->state->dropped, change, __ATOMIC_RELAXED);
+}
+
+void capture_delete_record(struct capture *capture, uint64_t id, uint32_t user)
+{
+	/* The notes go first, since nothing would find them without their record. */
+	bpf_map_delete_elem(capture->notes, &id);
+	if (!bpf_map_delete_elem(capture->records, &id))
+		__atomic_fetch_sub(&capture->state->shares[share_of(user)].records, 1,
 				   __ATOMIC_RELAXED);
 }
 

@@ -8,7 +8,7 @@
 #include "bpf/records.h"
 
 struct capture {
-	int records, sites, notices, state_map;
+	int records, notes, sites, notices, state_map;
 	struct capture_state *state;
 	struct holds_bpf *holds;
 };
@@ -17,11 +17,17 @@ struct capture {
 int capture_open(struct capture **capture);
 void capture_close(struct capture *capture);
 
-/* In between, a process that gets a record is held for module_release(). */
+/* Between these two calls, a process that gets a record is held for module_release(). */
 int capture_start_holding(struct capture *capture);
 void capture_stop_holding(struct capture *capture);
 
-void capture_delete_record(struct capture *capture, const struct fault_record *record);
+/* Notes are the daemon's own, and stay with a record. @size is at most RECORD_NOTES. */
+void capture_write_notes(struct capture *capture, uint64_t id, const void *notes, size_t size);
+bool capture_read_notes(struct capture *capture, uint64_t id, void *notes, size_t size);
+
+void capture_count_dropped(struct capture *capture, int64_t change);
+/* @user is the record's. */
+void capture_delete_record(struct capture *capture, uint64_t id, uint32_t user);
 bool capture_delete_site(struct capture *capture, uint64_t key, const struct site *site);
 
 /* Fills @keys from the records or the sites, in ascending order, and returns their number. */

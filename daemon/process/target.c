@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* Opens a process's memory and the files of its code, as root. */
 #include <fcntl.h>
 #include <inttypes.h>
 #include <sys/stat.h>
@@ -8,7 +9,6 @@
 
 #define MAX_OBJECTS 1024
 
-/* @access is O_RDONLY or O_RDWR. The memory stays that of the program that runs now. */
 int target_open(const struct process *process, int access, struct target *target)
 {
 	__cleanup(target_close) struct target opened = TARGET_NONE;
@@ -21,8 +21,10 @@ int target_open(const struct process *process, int access, struct target *target
 	if (!maps)
 		return errno == ENOENT ? -ESRCH : -errno;
 	err = maps_read(maps, &opened.maps);
-	if (err || !opened.maps.count)
-		return err ?: -ESRCH;
+	if (err)
+		return err;
+	if (!opened.maps.count)
+		return -ESRCH;
 
 	*target = opened;
 	opened = TARGET_NONE;
@@ -42,24 +44,61 @@ static int open_mapped_file(const struct process *process, const struct mapping 
 	return openat(process->dir, name, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
 }
 
-/* The map must not change afterwards. */
-int target_open_objects(struct target *target, const struct process *process)
+static int begin_objects(struct target *target, const struct process *process, size_t room)
 {
-	target->objects = calloc(MAX_OBJECTS, sizeof(*target->objects));
+	target->objects = calloc(room, sizeof(*target->objects));
 	if (!target->objects)
 		return -ENOMEM;
 	target->root = openat(process->dir, "root", O_PATH | O_DIRECTORY | O_CLOEXEC);
+	return 0;
+}
 
+static bool is_code(const struct mapping *mapping)
+{
+	return mapping->executable && mapping->inode;
+}
+
+static bool is_same_file(const struct mapping *a, const struct mapping *b)
+{
+	return a->inode == b->inode && a->device == b->device;
+}
+
+static void add_object(struct target *target, const struct process *process,
+		       const struct mapping *code)
+{
+	int fd = open_mapped_file(process, code);
+
+	if (fd >= 0)
+		target->objects[target->object_count++] = (struct object){ code, fd };
+}
+
+int target_open_objects(struct target *target, const struct process *process)
+{
+	int err = begin_objects(target, process, MAX_OBJECTS);
+
+	if (err)
+		return err;
 	for (size_t i = 0; i < target->maps.count && target->object_count < MAX_OBJECTS; i++) {
 		const struct mapping *mapping = &target->maps.items[i];
-		int fd;
 
-		if (!mapping->executable || !mapping->inode ||
-		    target_object_at(target, mapping->start))
-			continue;
-		fd = open_mapped_file(process, mapping);
-		if (fd >= 0)
-			target->objects[target->object_count++] = (struct object){ mapping, fd };
+		if (is_code(mapping) && !target_object_at(target, mapping->start))
+			add_object(target, process, mapping);
+	}
+	return 0;
+}
+
+int target_open_objects_at(struct target *target, const struct process *process,
+			   const uint64_t *addresses, size_t count)
+{
+	int err = begin_objects(target, process, count);
+
+	if (err)
+		return err;
+	for (size_t i = 0; i < count; i++) {
+		const struct mapping *mapping = maps_find(&target->maps, addresses[i]);
+
+		if (mapping && is_code(mapping) && !target_object_at(target, addresses[i]))
+			add_object(target, process, mapping);
 	}
 	return 0;
 }
@@ -74,14 +113,12 @@ void target_close(struct target *target)
 	closep(&target->root);
 }
 
-/* @address may be in any of the object's segments. */
 const struct object *target_object_at(const struct target *target, uint64_t address)
 {
 	const struct mapping *mapping = maps_find(&target->maps, address);
 
 	for (size_t i = 0; mapping && i < target->object_count; i++)
-		if (target->objects[i].code->inode == mapping->inode &&
-		    target->objects[i].code->device == mapping->device)
+		if (is_same_file(target->objects[i].code, mapping))
 			return &target->objects[i];
 	return NULL;
 }

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* Checks a fault's line of JSON, and adds it to the tables. */
 #include <ctype.h>
 
 #include "api/fault_text.h"
@@ -23,26 +24,35 @@ static int64_t add_stacks(struct store *store, const struct fault_text *text,
 	return sqlite3_last_insert_rowid(store->db);
 }
 
+static const char count_for_bug[] =
+	"INSERT INTO bugs VALUES (?1, ?2, ?3, ?4, 1, ?5, ?5, ?6) ON CONFLICT DO UPDATE SET "
+	"count = count + ?4, hosts = hosts + ?7, last_seen = max(last_seen, ?5), "
+	"first_seen = min(first_seen, ?5), first_fault = iif(?5 < first_seen, ?6, first_fault)";
+static const char count_for_unit[] =
+	"INSERT INTO bug_units VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET count = count + ?3";
+
 /* These totals outlast the faults that retention removes. */
-static bool add_to_totals(struct store *store, const struct fault_fields *fault, uint64_t source,
-			  int64_t id)
+static int add_to_totals(struct store *store, const struct fault_fields *fault, uint64_t source,
+			 int64_t id, struct failure *failure)
 {
-	return !sql_run(store, "INSERT OR IGNORE INTO bug_hosts VALUES (?1, ?2)",
-			SQL_VALUES(SQL_TEXT(fault->bug), SQL_INT(source))) &&
-	       !sql_run(
-		       store,
-		       "INSERT INTO bugs VALUES (?1, ?2, ?3, ?4, 1, ?5, ?5, ?6) ON CONFLICT DO UPDATE SET "
-		       "count = count + ?4, hosts = hosts + ?7, last_seen = max(last_seen, ?5), "
-		       "first_seen = min(first_seen, ?5), first_fault = iif(?5 < first_seen, ?6, first_fault)",
-		       SQL_VALUES(SQL_TEXT(fault->bug), SQL_TEXT(fault->exe),
-				  SQL_TEXT(fault->cause), SQL_INT(fault->count),
-				  SQL_INT(fault->time), SQL_INT(id),
-				  SQL_INT(sqlite3_changes(store->db)))) &&
-	       !sql_run(
-		       store,
-		       "INSERT INTO bug_units VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET count = count + ?3",
-		       SQL_VALUES(SQL_TEXT(fault->bug), SQL_TEXT(fault->unit ?: ""),
-				  SQL_INT(fault->count)));
+	const char *unit = fault->unit ? fault->unit : "";
+	int err, new_hosts;
+
+	err = sql_change(store, "INSERT OR IGNORE INTO bug_hosts VALUES (?1, ?2)",
+			 SQL_VALUES(SQL_TEXT(fault->bug), SQL_INT(source)), failure);
+	if (err)
+		return err;
+	new_hosts = sqlite3_changes(store->db);
+	err = sql_change(store, count_for_bug,
+			 SQL_VALUES(SQL_TEXT(fault->bug), SQL_TEXT(fault->exe),
+				    SQL_TEXT(fault->cause), SQL_INT(fault->count),
+				    SQL_INT(fault->time), SQL_INT(id), SQL_INT(new_hosts)),
+			 failure);
+	if (err)
+		return err;
+	return sql_change(store, count_for_unit,
+			  SQL_VALUES(SQL_TEXT(fault->bug), SQL_TEXT(unit), SQL_INT(fault->count)),
+			  failure);
 }
 
 /* Two machines may have one name, and a name may be written in either case. */
@@ -60,6 +70,7 @@ static int64_t add_fault(struct store *store, const struct fault_text *text,
 {
 	uint64_t source = source_of(fault->host, fault->machine);
 	int64_t stacks = add_stacks(store, text, failure), id;
+	int err;
 
 	if (stacks < 0)
 		return stacks;
@@ -75,9 +86,10 @@ static int64_t add_fault(struct store *store, const struct fault_text *text,
 	if (!sqlite3_changes(store->db))
 		return 0;
 	id = sqlite3_last_insert_rowid(store->db);
-	return fault->follow_up || add_to_totals(store, fault, source, id) ?
-		       id :
-		       sql_failed(store, failure);
+	if (fault->follow_up)
+		return id;
+	err = add_to_totals(store, fault, source, id, failure);
+	return err ? err : id;
 }
 
 static const char *only_text(sqlite3_stmt *row, int column)
@@ -92,12 +104,13 @@ static int64_t only_integer(sqlite3_stmt *row, int column)
 		       0;
 }
 
-/* -EAGAIN if the line might do once it is laid out by fault_text_format(). */
+/* -EAGAIN if the line's fields may only be in the wrong order, which fault_text_format() mends. */
 static int64_t add_line(struct store *store, const char *line, uid_t owner, struct failure *failure)
 {
 	__cleanup(fault_text_free) struct fault_text text = {};
 	__autoreset sqlite3_stmt *row = NULL;
 	struct fault_fields fault;
+	int err;
 
 	if (fault_text_split(line, &text))
 		row = sql_bind(
@@ -127,8 +140,10 @@ static int64_t add_line(struct store *store, const char *line, uid_t owner, stru
 		.follow_up = only_integer(row, 12),
 		.user = only_integer(row, 13),
 	};
-	return fault_fields_check(&fault, failure) ?:
-						     add_fault(store, &text, &fault, owner, failure);
+	err = fault_fields_check(&fault, failure);
+	if (err)
+		return err;
+	return add_fault(store, &text, &fault, owner, failure);
 }
 
 int64_t store_add(struct store *store, const char *line, uid_t owner, struct failure *failure)

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* Answers questions about faults and bugs, as JSON. */
 #include <string.h>
 
 #include "base/text.h"
@@ -18,6 +19,7 @@
 #define OF_BUG " FROM faults WHERE bug = ?7 AND" MATCHES
 #define FAULTS \
 	"SELECT id, head, (SELECT text FROM stacks WHERE stacks.id = faults.stacks) FROM faults WHERE"
+#define STEPS STRINGIFY(TIMELINE_STEPS)
 #define RANKED " ORDER BY count DESC, last_seen DESC"
 
 #define FIELD(name, type, parser, flags) \
@@ -74,7 +76,7 @@ static int add_list(struct store *store, const char *name, const char *sql,
 {
 	__autoreset sqlite3_stmt *select = sql_bind(
 		store, sql,
-		SQL_VALUES(SQL_INT(query->id ?: INT64_MAX),
+		SQL_VALUES(SQL_INT(query->id ? query->id : INT64_MAX),
 			   SQL_INT(query->id > 0 ? query->id - 1 : query->after),
 			   SQL_INT(query->since), SQL_INT(query->until), SQL_INT(query->pid),
 			   SQL_TEXT(query->unit), SQL_TEXT(query->bug), SQL_INT(query->viewer)));
@@ -130,24 +132,21 @@ static const char *select_bugs(const struct query *query)
 static int describe_bug(struct store *store, const struct query *query, sd_json_variant **reply,
 			struct failure *failure)
 {
-	int err = add_list(store, "hosts",
-			   "SELECT host, sum(count) AS count" OF_BUG
-			   "GROUP BY source ORDER BY 2 DESC, 1 LIMIT 10",
-			   query, reply, failure);
+	static const char hosts[] = "SELECT host, sum(count) AS count" OF_BUG
+				    "GROUP BY source ORDER BY 2 DESC, 1 LIMIT 10";
+	static const char builds[] =
+		"SELECT build_id, sum(count) AS count, count(DISTINCT source) AS hosts" OF_BUG
+		"GROUP BY build_id ORDER BY 2 DESC, 1 LIMIT 10";
+	static const char timeline[] = "SELECT (time - ?3) / ((?4 - ?3) / " STEPS " + 1) AS step, "
+				       "sum(count) AS count" OF_BUG "AND ?4 > 0 GROUP BY 1";
+	int err = add_list(store, "hosts", hosts, query, reply, failure);
 
-	err = err   ?:
-		      add_list(
-			      store, "builds",
-			      "SELECT build_id, sum(count) AS count, count(DISTINCT source) AS hosts" OF_BUG
-			      "GROUP BY build_id ORDER BY 2 DESC, 1 LIMIT 10",
-			      query, reply, failure);
-	return err   ?:
-		       add_list(store, "timeline",
-				"SELECT (time - ?3) / ((?4 - ?3) / " STRINGIFY(
-					TIMELINE_STEPS) " + 1) AS step, "
-							"sum(count) AS count" OF_BUG
-							"AND ?4 > 0 GROUP BY 1",
-				query, reply, failure);
+	if (err)
+		return err;
+	err = add_list(store, "builds", builds, query, reply, failure);
+	if (err)
+		return err;
+	return add_list(store, "timeline", timeline, query, reply, failure);
 }
 
 int store_answer(struct store *store, const char *method, const struct query *query,
@@ -162,27 +161,29 @@ int store_answer(struct store *store, const char *method, const struct query *qu
 		err = add_list(store, "bugs", select_bugs(query), query, &built, failure);
 	else
 		err = describe_bug(store, query, &built, failure);
-	if (!err && sd_json_variant_set_field_integer(&built, "last", store_last_id(store)) < 0)
-		err = fail(failure, -ENOMEM, "%m");
-	if (!err)
-		*reply = TAKE(built);
-	return err;
+	if (err)
+		return err;
+	if (sd_json_variant_set_field_integer(&built, "last", store_last_id(store)) < 0)
+		return fail(failure, -ENOMEM, "%m");
+	*reply = TAKE(built);
+	return 0;
 }
 
 /* The oldest series keep their labels and the rest are summed, so each count only grows. */
 int store_totals(struct store *store, sd_json_variant **totals, struct failure *failure)
 {
+	static const char series[] =
+		"SELECT iif(named, unit, 'other') AS unit, iif(named, cause, 'other') AS cause, "
+		"iif(named, bug, 'other') AS bug, sum(count) AS value FROM "
+		"(SELECT unit, cause, bug, bug_units.count AS count, "
+		"row_number() OVER (ORDER BY bug_units.rowid) <= 200 AS named "
+		"FROM bug_units JOIN bugs USING (bug)) GROUP BY 1, 2, 3";
+	static const char newest[] = "SELECT cause, bug, first_seen / 1000000 AS value FROM bugs "
+				     "ORDER BY first_seen DESC LIMIT 20";
 	const struct query all = {};
+	int err = add_list(store, "series", series, &all, totals, failure);
 
-	return add_list(store, "series",
-			"SELECT iif(named, unit, 'other') AS unit, iif(named, cause, 'other') AS cause, "
-			"iif(named, bug, 'other') AS bug, sum(count) AS value FROM "
-			"(SELECT unit, cause, bug, bug_units.count AS count, "
-			"row_number() OVER (ORDER BY bug_units.rowid) <= 200 AS named "
-			"FROM bug_units JOIN bugs USING (bug)) GROUP BY 1, 2, 3",
-			&all, totals, failure) ?:
-		       add_list(store, "newest",
-				"SELECT cause, bug, first_seen / 1000000 AS value FROM bugs "
-				"ORDER BY first_seen DESC LIMIT 20",
-				&all, totals, failure);
+	if (err)
+		return err;
+	return add_list(store, "newest", newest, &all, totals, failure);
 }

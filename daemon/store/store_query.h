@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Reading a store: the same for the daemon's clients and for "mtectl --db". */
 #ifndef STORE_STORE_QUERY_H
 #define STORE_STORE_QUERY_H
 

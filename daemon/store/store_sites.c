@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* The "sites" table. */
 #include "store/store_sites.h"
 #include "store/store_sql.h"
 
@@ -14,19 +15,41 @@ int store_site_get(struct store *store, uint64_t site, struct stored_site *store
 		return step == SQLITE_DONE ? -ENOENT : sql_failed(store, failure);
 	stored->counted = sqlite3_column_int64(row, 0);
 	stored->owner = sqlite3_column_int64(row, 1);
-	return sd_json_parse(sql_text(row, 2) ?: "", 0, &stored->report, NULL, NULL) < 0 ? -ENOENT :
-											   0;
+	if (!sql_text(row, 2) ||
+	    sd_json_parse(sql_text(row, 2), 0, &stored->report, NULL, NULL) < 0)
+		return -ENOENT;
+	return 0;
 }
 
 int store_site_update(struct store *store, uint64_t site, uint64_t epoch, int64_t repeats,
 		      uid_t owner, const char *line, struct failure *failure)
 {
-	if (sql_run(store,
-		    "INSERT INTO sites VALUES (?1, ?2, ?3, ?4, ?5) "
-		    "ON CONFLICT DO UPDATE SET counted = counted + ?3, owner = ?4, report = ?5",
-		    SQL_VALUES(SQL_INT(site), SQL_INT(epoch), SQL_INT(repeats), SQL_INT(owner),
-			       SQL_TEXT(line))))
-		return sql_failed(store, failure);
+	return sql_change(
+		store,
+		"INSERT INTO sites VALUES (?1, ?2, ?3, ?4, ?5) "
+		"ON CONFLICT DO UPDATE SET counted = counted + ?3, owner = ?4, report = ?5",
+		SQL_VALUES(SQL_INT(site), SQL_INT(epoch), SQL_INT(repeats), SQL_INT(owner),
+			   SQL_TEXT(line)),
+		failure);
+}
+
+int store_sites_copy(struct store *to, struct store *from, struct failure *failure)
+{
+	__autoreset sqlite3_stmt *row = sql_bind(
+		from, "SELECT site, epoch, counted, owner, report FROM sites", SQL_NO_VALUES);
+
+	while (row && sqlite3_step(row) == SQLITE_ROW) {
+		int err = sql_change(to, "INSERT OR REPLACE INTO sites VALUES (?, ?, ?, ?, ?)",
+				     SQL_VALUES(SQL_INT(sqlite3_column_int64(row, 0)),
+						SQL_INT(sqlite3_column_int64(row, 1)),
+						SQL_INT(sqlite3_column_int64(row, 2)),
+						SQL_INT(sqlite3_column_int64(row, 3)),
+						SQL_TEXT(sql_text(row, 4))),
+				     failure);
+
+		if (err)
+			return err;
+	}
 	return 0;
 }
 

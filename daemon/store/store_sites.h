@@ -17,6 +17,8 @@ int store_site_get(struct store *store, uint64_t site, struct stored_site *store
 /* Counts @repeats more, and takes @line as the site's report. */
 int store_site_update(struct store *store, uint64_t site, uint64_t epoch, int64_t repeats,
 		      uid_t owner, const char *line, struct failure *failure);
+/* Copies as many as can be read, inside a transaction of @to. */
+int store_sites_copy(struct store *to, struct store *from, struct failure *failure);
 /* If these fail, a row stays until the next boot. */
 void store_site_forget(struct store *store, uint64_t site);
 void store_sites_forget_others(struct store *store, uint64_t epoch);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* For the files that make up the store. */
+/* The inside of a store, and helpers for SQL. Only for the files in this folder. */
 #ifndef STORE_STORE_SQL_H
 #define STORE_STORE_SQL_H
 
@@ -7,11 +7,15 @@
 
 #include "store/store.h"
 
-#define MAX_STATEMENTS 48
+#define MAX_STATEMENTS 64
+#define LOG_FILES 2
 
 struct store {
 	sqlite3 *db;
 	char *path;
+	int64_t modified_before; /* the file's time before it was opened, or 0 if it is new */
+	int64_t modified;	 /* its time after our latest write */
+	ino_t log_inodes[LOG_FILES];
 	struct {
 		const char *sql;
 		sqlite3_stmt *statement;
@@ -39,6 +43,10 @@ sqlite3_stmt *sql_bind(struct store *store, const char *sql, const struct sql_va
 		       size_t count);
 /* Gives the first column of the first row, 0 if there is no row, or -1. */
 int64_t sql_run(struct store *store, const char *sql, const struct sql_value *values, size_t count);
+/* Runs one statement, or a script of several without parameters, for the effect. */
+int sql_change(struct store *store, const char *sql, const struct sql_value *values, size_t count,
+	       struct failure *failure);
+int sql_script(struct store *store, const char *sql, struct failure *failure);
 /* Explains the last error. */
 int sql_failed(struct store *store, struct failure *failure);
 

@@ -8,6 +8,7 @@
 
 #include "pool/io.h"
 #include "pool/pool.h"
+#include "uapi/mtectl.h"
 
 #define KNOWN_FLAGS                                                         \
 	(MTECTL_POOL_SHARED | MTECTL_POOL_HUGE | MTECTL_POOL_REQUIRE_TAGS | \
@@ -48,9 +49,12 @@ static uintptr_t place_tables(struct mtectl_pool *pool, uintptr_t start)
 	return at + count;
 }
 
-static int mte_prot(const struct mtectl_pool *pool)
+/* These flags also tell the module that a fault in an inaccessible page is worth reporting. */
+static int with_mte(const struct mtectl_pool *pool, int prot)
 {
-	return pool_is_tagged(pool) ? PROT_MTE : 0;
+	if (!pool_is_tagged(pool))
+		return prot;
+	return prot | PROT_MTE | (prot == PROT_NONE ? MTECTL_PROT_TRAP : 0);
 }
 
 static int sharing_flag(const struct mtectl_pool *pool)
@@ -73,7 +77,7 @@ static size_t frames_size(const struct mtectl_pool *pool)
 
 int pool_remap_frames(const struct mtectl_pool *pool, int prot, int fd)
 {
-	return map_fixed(pool, pool->frames.base, frames_size(pool), prot | mte_prot(pool), fd);
+	return map_fixed(pool, pool->frames.base, frames_size(pool), with_mte(pool, prot), fd);
 }
 
 /* The size of the default hugetlb page, or 0 if the kernel has none. */
@@ -101,7 +105,7 @@ static void *map_hugetlb(struct mtectl_pool *pool)
 
 	if (!page_size)
 		return NULL;
-	pages = mmap(NULL, round_up(frames_size(pool), page_size), READ_WRITE | mte_prot(pool),
+	pages = mmap(NULL, round_up(frames_size(pool), page_size), with_mte(pool, READ_WRITE),
 		     sharing_flag(pool) | MAP_ANONYMOUS | MAP_HUGETLB, -1, 0);
 	if (pages == MAP_FAILED)
 		return NULL;
@@ -142,8 +146,7 @@ static int map_all(struct mtectl_pool *draft, void *hugetlb, struct mtectl_pool 
 	int err;
 
 	draft->size = alignment + size + page + tables_size;
-	/* PROT_MTE tells the module that a fault in a guard is worth reporting. */
-	start = mmap(NULL, draft->size, PROT_NONE | mte_prot(draft),
+	start = mmap(NULL, draft->size, with_mte(draft, PROT_NONE),
 		     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 	if (start == MAP_FAILED)
 		return -errno;

@@ -41,10 +41,16 @@ bool os_discard(uintptr_t address, size_t size)
 	return !CALL(madvise, address, size, MADV_DONTNEED);
 }
 
-/* PROT_MTE stays on either way. */
+/* PROT_MTE stays on either way. The mark lets a fault be recorded while no daemon runs. */
 bool os_seal(uintptr_t address, size_t size, bool sealed)
 {
-	return !CALL(mprotect, address, size, sealed ? PROT_NONE : PROT_READ | PROT_WRITE);
+	long err =
+		CALL(mprotect, address, size, sealed ? MTECTL_PROT_TRAP : PROT_READ | PROT_WRITE);
+
+	/* A kernel without BTI refuses the mark. */
+	if (sealed && err == -EINVAL)
+		err = CALL(mprotect, address, size, PROT_NONE);
+	return !err;
 }
 
 /* For unused pages: a flag without other effect, which keeps mappings from merging. */

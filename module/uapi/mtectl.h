@@ -224,6 +224,23 @@ enum mtectl_fault_kind {
 #define MTECTL_TAG_WINDOW 48
 #define MTECTL_TAG_UNKNOWN 0xff
 #define MTECTL_HOLD_TIMEOUT_MS 3000
+#define MTECTL_HOLD_LIMIT_MS 30000
+
+/*
+ * mtectl's libraries add this to PROT_NONE for the pages that they make trap,
+ * so that those can be told from a program's own. It is PROT_BTI, which has no
+ * effect on pages that cannot be executed.
+ */
+#define MTECTL_PROT_TRAP 0x10
+
+/* The address is in a page with MTECTL_PROT_TRAP. */
+#define MTECTL_FAULT_ON_TRAP (1U << 0)
+/*
+ * The fault is a bug that ends in SIGSEGV, so its hold may wait its turn in a
+ * burst: the time-out starts again with each RELEASE for a fault of the same
+ * user, up to MTECTL_HOLD_LIMIT_MS in all.
+ */
+#define MTECTL_FAULT_CAN_WAIT (1U << 1)
 
 struct mtectl_fault {
 	__u64 address; /* without its tag */
@@ -241,7 +258,8 @@ struct mtectl_fault {
 	__u8 pointer_tag;
 	/* Set by a probe: stop all threads until RELEASE or the time-out. */
 	__u8 want_hold;
-	__u8 reserved[2];
+	__u8 flags; /* MTECTL_FAULT_ON_TRAP, MTECTL_FAULT_CAN_WAIT */
+	__u8 reserved;
 	/* One for each granule; the faulting one is at MTECTL_TAG_WINDOW / 2. */
 	__u8 tags[MTECTL_TAG_WINDOW];
 };

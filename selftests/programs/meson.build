@@ -31,6 +31,7 @@ shared_library('planted', 'planted.c', name_prefix: '', kwargs: test_program,
 install_data('../demo', install_dir: selftests_dir)
 
 executable('make-events', 'make_events.c', kwargs: test_program, install_dir: selftests_dir)
+executable('simultaneous', 'simultaneous.c', kwargs: test_program, install_dir: selftests_dir)
 executable('faulty', 'faulty.c', kwargs: test_program, install_dir: selftests_dir)
 
 # As a distribution ships it: with signed return addresses, stripped, and its debug file apart.

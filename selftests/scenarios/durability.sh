@@ -105,13 +105,13 @@ test_full_disk() {
 	expect_status 1 cp /dev/zero /var/lib/mtectl/filler
 
 	ask
-	expect_match "$(mtectl faults 2>&1)" '8 faults on this host were dropped'
+	expect_match "$(mtectl faults 2>&1)" '8 more faults are not stored yet$'
 	journalctl --sync
 	expect_match "$(journalctl -o cat "MTECTL_PID=$pid")" 'use-after-free .* could not be stored'
 	rm /var/lib/mtectl/filler
-	mtectl faults >/dev/null
 	ask
-	expect_equal "$(count_of "$pid")" 52
+	expect_equal "$(count_of "$pid")" 60
+	expect_match "$(mtectl doctor)" ' 0 were dropped'
 	expect_equal "$(daemon_pid)" "$daemon"
 }
 

@@ -217,6 +217,27 @@ faults_after() {
 	query faults --json | jq -c "select(.id > $1)"
 }
 
+# backlog FIELD: the daemon's count of "pending", "foreign" or "dropped" faults.
+backlog() {
+	varlinkctl call /run/mtectl/io.mtectl io.mtectl.Describe '{}' | jq -e ".$1"
+}
+
+backlog_is() {
+	[[ $(backlog "$1") == "$2" ]]
+}
+
+# in_store SQL: once all is stored. For hundreds of faults this is far quicker than a listing.
+in_store() {
+	wait_for backlog_is pending 0
+	sqlite3 "$STORE" "$1"
+}
+
+empty_store() {
+	wait_for backlog_is pending 0
+	rm -f "$STORE"*
+	query faults
+}
+
 # count_of PID: how many faults its bugs have in all.
 count_of() {
 	query bugs --json --pid "$1" | jq -s 'map(.count) | add // 0'
