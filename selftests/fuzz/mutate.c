@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* Makes random changes to a sample text, for the fuzzers of parsers. */
 #include "fuzz.h"
 
 #define SEPARATORS ",:=[]{}\n"

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* A FUSE server that never answers a read, so that whoever touches its files hangs. */
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/fuse.h>

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Files that hang their reader, for testing the daemon's time-outs. */
 #ifndef SELFTESTS_STUCK_FILE_H
 #define SELFTESTS_STUCK_FILE_H
 

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Finds a thread's tag check mode by experiment, without asking the code under test. */
 #ifndef SELFTESTS_OBSERVE_H
 #define SELFTESTS_OBSERVE_H
 

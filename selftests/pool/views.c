@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* Tests of tagged views of files. */
 #include <mtectl/view.h>
 
 #include "test.h"

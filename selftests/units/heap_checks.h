@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What the heap's units ask about a block: its contents, and the tags in and around it. */
 #ifndef SELFTESTS_HEAP_CHECKS_H
 #define SELFTESTS_HEAP_CHECKS_H
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* Units for reading the configuration and matching its rules. */
 #include <string.h>
 #include <sys/mman.h>
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* Units for the daemon's evaluation of a process's seccomp filters. */
 #include <errno.h>
 #include <linux/audit.h>
 #include <sys/mman.h>

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Declares libcheck units that register themselves. */
 #ifndef SELFTESTS_UNITS_H
 #define SELFTESTS_UNITS_H
 
