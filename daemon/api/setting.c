@@ -31,16 +31,17 @@ int mode_parse(const char *name, enum mtectl_check *mode)
 
 bool setting_equal(struct setting a, struct setting b)
 {
-	return a.mode == b.mode && a.audit == b.audit && a.stacks == b.stacks && a.force == b.force;
+	return a.mode == b.mode && a.audit == b.audit && a.stacks == b.stacks &&
+	       a.force == b.force && a.heap_only == b.heap_only;
 }
 
 struct setting_words setting_words(struct setting setting)
 {
 	struct setting_words words;
 
-	snprintf(words.text, sizeof(words.text), "%s%s%s%s", mode_name(setting.mode),
+	snprintf(words.text, sizeof(words.text), "%s%s%s%s%s", mode_name(setting.mode),
 		 setting.audit ? ",audit" : "", setting.stacks ? "" : ",no-stacks",
-		 setting.force ? ",force" : "");
+		 setting.heap_only ? ",heap-only" : "", setting.force ? ",force" : "");
 	return words;
 }
 

@@ -14,6 +14,8 @@ struct setting {
 	bool stacks;
 	/* Even if the program has a component that tags are known to break. */
 	bool force;
+	/* Leave the server's own allocators as they are. */
+	bool heap_only;
 };
 
 #define SETTING_DEFAULT ((struct setting){ .mode = MTECTL_CHECK_SYNC, .stacks = true })
@@ -21,7 +23,7 @@ struct setting {
 #define HEAP_PATH LIBDIR "/libmtectl-heap.so"
 
 struct setting_words {
-	char text[32];
+	char text[48];
 };
 
 const char *mode_name(enum mtectl_check mode);

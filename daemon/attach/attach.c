@@ -185,6 +185,7 @@ static void prepare_planner(struct attempt *attempt)
 				sizeof(*attempt->patch_sets), HEAP_PATCH_SETS);
 	planner->page_size = sysconf(_SC_PAGESIZE);
 	planner->force = attachment->request.options & HEAP_FORCED;
+	planner->heap_only = attachment->request.options & HEAP_ONLY;
 	planner->is_preloaded = header->flags & HEAP_IS_PRELOADED;
 	planner->patches_nothing = heap && !heap->address;
 }

@@ -32,7 +32,7 @@ static struct heap_request request_for(struct setting setting)
 	return (struct heap_request){
 		.options = HEAP_ENABLED | (setting.mode != MTECTL_CHECK_OFF ? HEAP_CHECKS : 0) |
 			   (setting.stacks ? HEAP_STACKS : 0) | (setting.audit ? HEAP_AUDIT : 0) |
-			   (setting.force ? HEAP_FORCED : 0),
+			   (setting.force ? HEAP_FORCED : 0) | (setting.heap_only ? HEAP_ONLY : 0),
 		.mode = setting.mode,
 		.mode_flags = setting.audit ? MTECTL_SET_AUDIT : 0,
 	};
@@ -139,6 +139,17 @@ static int turn_on(struct change *change, struct attachment *attachment)
 	return 0;
 }
 
+/* For a heap that is on. Only the servers' adapters may still have to be patched in. */
+static int change_options(struct change *change, struct attachment *attachment)
+{
+	int err = 0;
+
+	attachment->sets_mode = false;
+	if (change->inspection.protection.heap_only && !(attachment->request.options & HEAP_ONLY))
+		err = attach(attachment, change->failure);
+	return err ? err : switch_over(change, attachment->request);
+}
+
 static int enable_heap(struct change *change, struct heap_request request)
 {
 	const struct heap_header old = change->inspection.heap.header;
@@ -158,7 +169,7 @@ static int enable_heap(struct change *change, struct heap_request request)
 	/* From here on the heap tells of each load, so none falls between the examination and the switch. */
 	write_request(change, request, (struct heap_stop){});
 	if (now->is_enabled && !now->is_waiting)
-		err = switch_over(change, request);
+		err = change_options(change, &attachment);
 	else
 		err = turn_on(change, &attachment);
 	if (err)
@@ -281,7 +292,7 @@ static int refresh_objects(struct change *change)
 	attachment.sets_mode = now->is_waiting;
 	/* Only a preloaded heap asks while it is disabled, and then only for its patches. */
 	if (!now->is_requested)
-		attachment.request.options |= HEAP_FORCED;
+		attachment.request.options |= HEAP_FORCED | HEAP_ONLY;
 	err = now->is_waiting ? turn_on(change, &attachment) : attach(&attachment, change->failure);
 	if (err)
 		stand_down(change, attachment.stop);

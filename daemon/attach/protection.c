@@ -32,6 +32,7 @@ static void describe_heap(const struct remote_heap *heap, struct protection *pro
 	protection->is_enabled = heap->options & HEAP_ENABLED;
 	protection->has_stacks = heap->options & HEAP_STACKS;
 	protection->is_audited = heap->options & HEAP_AUDIT && heap->options & HEAP_CHECKS;
+	protection->heap_only = heap->options & HEAP_ONLY;
 	protection->is_requested = protection->is_enabled || header->request.options & HEAP_ENABLED;
 	protection->from_start = protection->is_enabled && header->is_from_start;
 	protection->is_waiting =
@@ -65,15 +66,65 @@ void inspection_close(struct inspection *inspection)
 	target_close(&inspection->target);
 }
 
+static uint64_t adapter_bit(const struct adapter *adapter)
+{
+	for (size_t i = 0; adapters[i]; i++)
+		if (adapters[i] == adapter)
+			return 1ULL << i;
+	return 0;
+}
+
+static void find_allocators(const struct inspection *inspection, struct protection *protection)
+{
+	void *target = (void *)&inspection->target;
+	uint64_t sets[HEAP_PATCH_SETS];
+	size_t count = heap_table_read(inspection->heap.header.patch_sets, read_target, target,
+				       sets, sizeof(*sets), HEAP_PATCH_SETS);
+
+	for (size_t i = 0; i < count; i++) {
+		const struct adapter *adapter;
+		struct heap_patch_set set;
+
+		if (!sets[i] || !read_target(target, sets[i], &set, sizeof(set)))
+			continue;
+		set.adapter[sizeof(set.adapter) - 1] = '\0';
+		adapter = adapter_named(set.adapter);
+		if (!adapter || adapter->role != ADAPTER_SERVER)
+			continue;
+		if (set.last_patch.address)
+			protection->covered_allocators |= adapter_bit(adapter);
+		else
+			protection->uncovered_allocators |= adapter_bit(adapter);
+	}
+}
+
+/* The adapter of the program at @exe, unless its hooks are in force. */
+static const struct adapter *uncovered_server(const struct protection *protection, const char *exe)
+{
+	const struct adapter *server = adapter_for_program(exe);
+
+	return protection->covered_allocators & adapter_bit(server) ? NULL : server;
+}
+
+const char *protection_own_memory(const struct protection *protection, const char *exe)
+{
+	const struct adapter *server = adapter_for_program(exe);
+
+	if (!server)
+		return NULL;
+	return uncovered_server(protection, exe) ? server->own_memory : server->other_memory;
+}
+
 static bool measure_coverage(const struct process *process, const struct heap_control *control,
-			     struct coverage *coverage)
+			     struct protection *protection)
 {
 	struct heap_shape shape = { control->origin, control->high, control->carvable_bytes };
 	__cleanup(fclosep) FILE *smaps = process_fopen(process, "smaps");
 	__autofree char *exe = process_exe(process);
 
 	if (smaps)
-		*coverage = coverage_measure(smaps, shape, adapter_for_program(exe));
+		protection->coverage =
+			coverage_measure(smaps, shape, uncovered_server(protection, exe));
 	return smaps;
 }
 
@@ -87,9 +138,11 @@ static int look(struct timed_call *call, const struct process *process, void *da
 	inspection.protection = *protection;
 	err = inspection_open(process, O_RDONLY, &inspection, failure);
 	*protection = inspection.protection;
+	if (!err && protection->is_enabled && !protection->heap_only)
+		find_allocators(&inspection, protection);
 	if (!err && protection->is_measured)
 		protection->is_measured =
-			measure_coverage(process, &inspection.heap.control, &protection->coverage);
+			measure_coverage(process, &inspection.heap.control, protection);
 	return err;
 }
 

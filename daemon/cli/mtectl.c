@@ -23,9 +23,11 @@ enum option_bit {
 	OPTION_DB = 1 << 17,
 	OPTION_WHY = 1 << 18,
 	OPTION_FORCE = 1 << 19,
+	OPTION_HEAP_ONLY = 1 << 20,
 };
 
-#define SETTING_OPTIONS (OPTION_MODE | OPTION_AUDIT | OPTION_NO_STACKS | OPTION_FORCE)
+#define SETTING_OPTIONS \
+	(OPTION_MODE | OPTION_AUDIT | OPTION_NO_STACKS | OPTION_HEAP_ONLY | OPTION_FORCE)
 #define TABLE_OPTIONS (OPTION_JSON | OPTION_NO_LEGEND)
 #define CHANGE_OPTIONS (OPTION_PID | OPTION_UNIT | OPTION_WHY | OPTION_JSON)
 #define QUERY_OPTIONS (OPTION_PID | OPTION_UNIT | OPTION_SINCE | OPTION_UNTIL | OPTION_DB)
@@ -40,6 +42,7 @@ static const struct option options[] = {
 	{ "mode", required_argument, NULL, OPTION_MODE },
 	{ "audit", no_argument, NULL, OPTION_AUDIT },
 	{ "no-stacks", no_argument, NULL, OPTION_NO_STACKS },
+	{ "heap-only", no_argument, NULL, OPTION_HEAP_ONLY },
 	{ "force", no_argument, NULL, OPTION_FORCE },
 	{ "since", required_argument, NULL, OPTION_SINCE },
 	{ "until", required_argument, NULL, OPTION_UNTIL },
@@ -99,6 +102,7 @@ static const char help[] =
 	"  --mode sync|async|asymm|off   how tags are checked; the default is sync\n"
 	"  --audit                   record faults and let the program carry on\n"
 	"  --no-stacks               do not record where blocks are allocated and freed\n"
+	"  --heap-only               leave the server's own allocators as they are\n"
 	"  --force                   even if tags are known to break a part of the program\n"
 	"For enable, disable and reload:\n"
 	"  --why TEXT                the reason, for the journal\n"
@@ -160,6 +164,9 @@ static int parse_option(enum option_bit option, struct arguments *arguments,
 		break;
 	case OPTION_NO_STACKS:
 		arguments->setting.stacks = false;
+		break;
+	case OPTION_HEAP_ONLY:
+		arguments->setting.heap_only = true;
 		break;
 	case OPTION_FORCE:
 		arguments->setting.force = true;

@@ -35,14 +35,34 @@ static struct cell cell_tagged(sd_json_variant *status, const char *field)
 	return cell_printf("%.1f MiB (%.0f%%)", tagged, all > 0 ? tagged * 100 / all : 0);
 }
 
+/* A list of names with commas between them, or "-". */
+static struct cell cell_names(sd_json_variant *status, const char *field)
+{
+	sd_json_variant *names = sd_json_variant_by_key(status, field);
+	struct cell cell = cell_printf("-");
+
+	for (size_t i = 0; i < json_length(names); i++)
+		cell = cell_printf("%s%s%s", i ? cell.text : "", i ? ", " : "",
+				   sd_json_variant_string(sd_json_variant_by_index(names, i)));
+	return cell;
+}
+
+static bool has_names(sd_json_variant *status, const char *field)
+{
+	return json_length(sd_json_variant_by_key(status, field));
+}
+
 static struct cell cell_uncovered(sd_json_variant *status, const char *field)
 {
 	const char *allocator = json_string(status, "carves");
+	bool has_misfits = has_names(status, "uncovered_allocators");
 
 	if (!sd_json_variant_by_key(status, "uncovered_bytes"))
 		return cell_printf("-");
-	return cell_printf("%.1f MiB%s%s", mebibytes(status, "uncovered_bytes"),
-			   allocator ? ", with its " : "", allocator ?: "");
+	return cell_printf("%.1f MiB%s%s%s%s", mebibytes(status, "uncovered_bytes"),
+			   allocator ? ", with its " : "", allocator ?: "",
+			   has_misfits ? "; no adapter fits its " : "",
+			   has_misfits ? cell_names(status, "uncovered_allocators").text : "");
 }
 
 static void print_status(sd_json_variant *status)
@@ -50,14 +70,18 @@ static void print_status(sd_json_variant *status)
 	const char *name = json_string(status, "name") ?: "The process";
 	const char *allocator = json_string(status, "carves");
 
-	if (json_boolean(status, "protected"))
-		print_line("%s (pid %" PRIi64 ") is %s in %s mode%s%s.", name,
-			   json_integer(status, "pid"), cell_state(status, NULL).text,
-			   json_string(status, "mode"), allocator ? ", except within its " : "",
-			   allocator ?: "");
-	else
+	if (!json_boolean(status, "protected")) {
 		print_line("%s (pid %" PRIi64 ") is %s.", name, json_integer(status, "pid"),
 			   cell_state(status, NULL).text);
+		return;
+	}
+	print_line("%s (pid %" PRIi64 ") is %s in %s mode%s%s.", name, json_integer(status, "pid"),
+		   cell_state(status, NULL).text, json_string(status, "mode"),
+		   allocator ? ", except within its " : "", allocator ?: "");
+	if (has_names(status, "uncovered_allocators"))
+		print_line(
+			"No adapter fits this build of %s, so what that allocates itself has no tags.",
+			cell_names(status, "uncovered_allocators").text);
 }
 
 /* Calls Enable with @setting, or Disable with NULL, and prints the new status. */
@@ -81,6 +105,7 @@ static int change_protection(const char *method, const struct arguments *argumen
 			&parameters, SD_JSON_BUILD_PAIR_STRING("mode", mode_name(setting->mode)),
 			SD_JSON_BUILD_PAIR_BOOLEAN("audit", setting->audit),
 			SD_JSON_BUILD_PAIR_BOOLEAN("stacks", setting->stacks),
+			SD_JSON_BUILD_PAIR_BOOLEAN("heap_only", setting->heap_only),
 			SD_JSON_BUILD_PAIR_BOOLEAN("force", setting->force));
 	if (err < 0)
 		return fail(failure, err, "%m");
@@ -120,6 +145,7 @@ int verb_status(const struct arguments *arguments, struct failure *failure)
 		{ "MODE", .field = "mode" },
 		{ "TAGGED", .format = cell_tagged, .right = true },
 		{ "STATE", .format = cell_state },
+		{ "ADAPTERS", "adapters", .format = cell_names },
 		{ "NOT COVERED", .format = cell_uncovered },
 		{},
 	};

@@ -106,7 +106,8 @@ static bool complies(const struct protection *now, struct setting wanted)
 	if (protection_reason(now) || now->state.mode != wanted.mode ||
 	    !!(now->state.flags & MTECTL_STATE_AUDIT) != wanted.audit)
 		return false;
-	return now->heap != HEAP_KIND_OURS || now->has_stacks == wanted.stacks;
+	return now->heap != HEAP_KIND_OURS ||
+	       (now->has_stacks == wanted.stacks && now->heap_only == wanted.heap_only);
 }
 
 static int apply_rule(const struct candidate *candidate, const struct change_reason *cause,

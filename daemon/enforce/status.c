@@ -38,11 +38,21 @@ static const char *explain(const struct process *process, const struct protectio
 	return strncmp(refusal->text, prefix, length) ? refusal->text : refusal->text + length;
 }
 
+/* The names of the adapters whose @bits are set. */
+static int list_adapters(sd_json_variant **list, const char *field, void *bits)
+{
+	const char *names[MAX_ADAPTERS + 1] = {}, **next = names;
+
+	for (size_t i = 0; adapters[i]; i++)
+		if (*(const uint64_t *)bits >> i & 1)
+			*next++ = adapters[i]->name;
+	return sd_json_variant_new_array_strv(list, (char **)names);
+}
+
 static int describe(struct module *module, const struct process *process, bool measure,
 		    sd_json_variant **status, struct failure *failure)
 {
 	__autofree char *name = process_name(process), *exe = process_exe(process), *unit = NULL;
-	const struct adapter *server = adapter_for_program(exe);
 	struct protection protection;
 	struct failure refusal;
 	const char *reason;
@@ -68,7 +78,12 @@ static int describe(struct module *module, const struct process *process, bool m
 		SD_JSON_BUILD_PAIR_STRING("heap", heap_names[protection.heap]),
 		SD_JSON_BUILD_PAIR_BOOLEAN("stacks", protection.has_stacks),
 		SD_JSON_BUILD_PAIR_INTEGER("threads", protection.state.threads),
-		JSON_PAIR_TEXT("carves", server ? server->own_memory : NULL),
+		JSON_PAIR_TEXT("carves", protection_own_memory(&protection, exe)),
+		SD_JSON_BUILD_PAIR_BOOLEAN("heap_only", protection.heap_only),
+		SD_JSON_BUILD_PAIR_CALLBACK("adapters", list_adapters,
+					    &protection.covered_allocators),
+		SD_JSON_BUILD_PAIR_CALLBACK("uncovered_allocators", list_adapters,
+					    &protection.uncovered_allocators),
 		PAIR_COVERAGE(protection, tagged), PAIR_COVERAGE(protection, uncovered),
 		PAIR_COVERAGE(protection, large), PAIR_COVERAGE(protection, shared));
 	return err < 0 ? fail(failure, err, "cannot describe process %d: %m", process->pid) : 0;

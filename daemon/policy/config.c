@@ -130,6 +130,8 @@ static int set_in_rule(struct parser *parser, const char *key, const char *value
 		wanted = value_boolean(value, &rule->setting.audit);
 	else if (!strcasecmp(key, "Stacks"))
 		wanted = value_boolean(value, &rule->setting.stacks);
+	else if (!strcasecmp(key, "HeapOnly"))
+		wanted = value_boolean(value, &rule->setting.heap_only);
 	else if (!strcasecmp(key, "Force"))
 		wanted = value_boolean(value, &rule->setting.force);
 	else if (!strcasecmp(key, "Percent"))
@@ -141,7 +143,7 @@ static int set_in_rule(struct parser *parser, const char *key, const char *value
 	else
 		return fail(&parser->cause, -EINVAL,
 			    "%s= is unknown; [Rule] takes Unit, Executable, CGroup, Mode, Audit, "
-			    "Stacks, Force and Percent",
+			    "Stacks, HeapOnly, Force and Percent",
 			    key);
 	return check_value(parser, key, value, wanted);
 }
@@ -352,10 +354,10 @@ int config_save(const char *path, const struct policy *policy, struct failure *f
 		const struct rule *rule = &policy->rules[i];
 
 		fprintf(out,
-			"\n[Rule]\n%s=\"%s\"\nMode=%s\nAudit=%d\nStacks=%d\nForce=%d\nEscalated=%d\nOrigin=%s\n",
+			"\n[Rule]\n%s=\"%s\"\nMode=%s\nAudit=%d\nStacks=%d\nHeapOnly=%d\nForce=%d\nEscalated=%d\nOrigin=%s\n",
 			selector_name(rule->selector), rule->pattern, mode_name(rule->setting.mode),
-			rule->setting.audit, rule->setting.stacks, rule->setting.force,
-			rule->escalated, rule->origin);
+			rule->setting.audit, rule->setting.stacks, rule->setting.heap_only,
+			rule->setting.force, rule->escalated, rule->origin);
 	}
 	if (fclose(out))
 		return fail(failure, -ENOMEM, "%m");

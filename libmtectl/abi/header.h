@@ -29,6 +29,7 @@
 #define HEAP_AUDIT (1U << 3)	 /* survive errors, and leave freed contents alone */
 #define HEAP_FORCED (1U << 4)	 /* carry on with a component that tags would break */
 #define HEAP_SANDBOXED (1U << 5) /* make no system call: a seccomp filter forbids one */
+#define HEAP_ONLY (1U << 6)	 /* leave servers' own allocators as they are */
 
 /* An array in the process. */
 struct heap_table {
@@ -67,7 +68,8 @@ struct heap_hook {
 
 /*
  * What one adapter has patched in one loaded object. It starts a read-only mapping, which goes on
- * with the originals and the veneers. The heap unmaps that once the object has been unloaded.
+ * with the originals and the veneers. A set without patches notes a server's allocator that could not
+ * be covered. The heap unmaps that once the object has been unloaded.
  */
 struct heap_patch_set {
 	uint64_t mapping_size;

@@ -3,7 +3,7 @@
 #include "heap/guard.h"
 #include "heap/region.h"
 
-#define PATH_OPTIONS (~(HEAP_CHECKS | HEAP_FORCED))
+#define PATH_OPTIONS (~(HEAP_CHECKS | HEAP_FORCED | HEAP_ONLY))
 #define TABLE(first, last) { (uintptr_t)(first), (uintptr_t)(last), sizeof(*(first)) }
 #define END_OF(array) ((array) + sizeof(array) / sizeof(*(array)))
 
@@ -30,7 +30,7 @@ struct heap_header heap_header = {
 	.control = (uintptr_t)&control_block,
 	.switch_word = (uintptr_t)&control_block.mode,
 	.known_options = HEAP_ENABLED | HEAP_CHECKS | HEAP_STACKS | HEAP_AUDIT | HEAP_FORCED |
-			 HEAP_SANDBOXED,
+			 HEAP_SANDBOXED | HEAP_ONLY,
 	.flags = HEAP_ATTACHED ? 0 : HEAP_IS_PRELOADED,
 	.fast_paths = TABLE(fast_paths, END_OF(fast_paths)),
 	.hooks = TABLE(__start_heap_hooks, __stop_heap_hooks),

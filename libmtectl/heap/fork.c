@@ -2,6 +2,7 @@
 /* Keeps the heap consistent across fork(), by holding all of its locks. */
 #include "heap/fork.h"
 #include "heap/large.h"
+#include "heap/object_arena.h"
 #include "heap/region.h"
 #include "heap/span.h"
 #include "heap/stack.h"
@@ -12,6 +13,7 @@ static bool lone_child;
 static void all_locks(lock_fn apply)
 {
 	control_locks(apply);
+	object_arena_locks(apply);
 	thread_locks(apply);
 	cache_locks(apply);
 	arena_locks(apply);

@@ -117,6 +117,13 @@ uint32_t stack_capture(struct cache *cache, uintptr_t frame, uint32_t parent)
 								     record(cache, frame, parent);
 }
 
+uintptr_t stack_readable_end(struct cache *cache, uintptr_t frame)
+{
+	if (cache && on_own_stack(&cache->window, frame))
+		return cache->window.high;
+	return (frame | (PROBE_STEP - 1)) - sizeof(struct frame_record);
+}
+
 void stack_locks(lock_fn apply)
 {
 	apply(&depot_lock);

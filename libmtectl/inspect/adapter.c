@@ -53,32 +53,57 @@ static void search_symbols(struct symbol_search *search, struct elf_symbols tabl
 	}
 }
 
-bool inspector_add(struct inspector *inspector, const char *prefix, const char *hook)
+static struct object_function *add(struct inspector *inspector, const char *hook, uint64_t address)
 {
 	struct object_report *report = inspector->report;
-	char name[2 * HEAP_HOOK_NAME];
 	struct object_function *function;
-	const Elf64_Sym *symbol;
-	const uint32_t *code;
 
-	inspector->is_full |= strlen(prefix) >= HEAP_HOOK_NAME || strlen(hook) >= HEAP_HOOK_NAME ||
-			      report->function_count == MAX_OBJECT_FUNCTIONS;
+	inspector->is_full |=
+		strlen(hook) >= HEAP_HOOK_NAME || report->function_count == MAX_OBJECT_FUNCTIONS;
+	if (inspector->is_full)
+		return NULL;
+	function = &report->functions[report->function_count++];
+	*function =
+		(struct object_function){ .adapter = inspector->adapter, .entry.address = address };
+	stpcpy(function->hook, hook);
+	return function;
+}
+
+bool inspector_add_at(struct inspector *inspector, const char *hook, uint64_t address,
+		      uint64_t size)
+{
+	const uint32_t *code = size ? elf_view_code_at(inspector->view, address, size) : NULL;
+	struct object_function *function = add(inspector, hook, address);
+
+	if (function && code) {
+		function->entry.size = size;
+		for (size_t i = 0; i < 2 && i < size / sizeof(*code); i++)
+			function->entry.code[i] = code[i];
+	}
+	return function;
+}
+
+bool inspector_add_value(struct inspector *inspector, const char *hook, uint64_t value)
+{
+	struct object_function *function = add(inspector, hook, value);
+
+	if (function)
+		function->is_value = true;
+	return function;
+}
+
+bool inspector_add(struct inspector *inspector, const char *prefix, const char *hook)
+{
+	char name[2 * HEAP_HOOK_NAME];
+	const Elf64_Sym *symbol;
+
+	inspector->is_full |= strlen(prefix) + strlen(hook) >= sizeof(name);
 	if (inspector->is_full)
 		return false;
 	stpcpy(stpcpy(name, prefix), hook);
 	symbol = elf_symbols_find(&inspector->exports, name);
-	if (!symbol)
-		return false;
-
-	function = &report->functions[report->function_count++];
-	*function = (struct object_function){ .adapter = inspector->adapter,
-					      .entry.address = symbol->st_value };
-	stpcpy(function->hook, hook);
-	code = elf_symbol_is_function(symbol) ? elf_view_code(inspector->view, symbol) : NULL;
-	function->entry.size = code ? symbol->st_size : 0;
-	for (size_t i = 0; code && i < 2 && i < symbol->st_size / sizeof(*code); i++)
-		function->entry.code[i] = code[i];
-	return true;
+	return symbol && inspector_add_at(inspector, hook, symbol->st_value,
+					  elf_symbol_is_function(symbol) ? symbol->st_size : 0);
 }
 
 void inspector_add_all(struct inspector *inspector, const char *prefix, const char *const *hooks,
@@ -175,6 +200,23 @@ bool adapters_skip_frame(const char *file, const char *function)
 		     is_listed(function, strlen(function), adapters[i]->wrapper_functions)))
 			return true;
 	return false;
+}
+
+bool adapters_have_allocator_function(const char *function)
+{
+	/* Compilers add suffixes such as ".part.0". */
+	for (size_t i = 0; function && adapters[i]; i++)
+		if (is_listed(function, strcspn(function, "."), adapters[i]->allocator_functions))
+			return true;
+	return false;
+}
+
+const struct adapter *adapter_named(const char *name)
+{
+	for (size_t i = 0; name && adapters[i]; i++)
+		if (!strcmp(adapters[i]->name, name))
+			return adapters[i];
+	return NULL;
 }
 
 const struct adapter *adapter_for_program(const char *exe)

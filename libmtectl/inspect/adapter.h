@@ -20,6 +20,8 @@
 enum adapter_role {
 	/* May be in any object. If it is not in force and has a reason, only --force goes on. */
 	ADAPTER_COMPONENT,
+	/* A server's own allocator. If it is not in force, the server still has the heap. */
+	ADAPTER_SERVER,
 	/* No process is protected without these. An allocator counts only if malloc() binds to it. */
 	ADAPTER_LINKER,
 	ADAPTER_LIBC,
@@ -53,9 +55,15 @@ struct adapter {
 	 */
 	const char *const *wrapper_files, *const *wrapper_functions;
 
-	/* For "status": the programs that hand out @own_memory themselves, unseen by the heap. */
+	/* The allocator's own functions, which reports about its objects leave out of their stacks. */
+	const char *const *allocator_functions;
+
+	/*
+	 * For "status": the programs that hand out memory themselves, unseen by the heap. That is
+	 * @own_memory, and only @other_memory, which may be NULL, while the hooks are in force.
+	 */
 	const char *const *programs;
-	const char *own_memory;
+	const char *own_memory, *other_memory;
 	bool own_memory_is_in_small_blocks;
 };
 
@@ -67,7 +75,8 @@ extern const struct adapter *const adapters[];
 
 struct object_function {
 	char hook[HEAP_HOOK_NAME];
-	uint32_t adapter; /* its index in adapters[] */
+	uint16_t adapter;  /* its index in adapters[] */
+	uint16_t is_value; /* entry.address is a number, and the same wherever the file is loaded */
 	/* At the file's own address. Its size is 0 unless it is a plain function. */
 	struct function_entry entry;
 };
@@ -100,6 +109,11 @@ struct inspector {
 bool inspector_add(struct inspector *inspector, const char *prefix, const char *hook);
 void inspector_add_all(struct inspector *inspector, const char *prefix, const char *const *hooks,
 		       size_t count);
+/* For a function that has no symbol, or with @size 0 for any address that a hook wants. */
+bool inspector_add_at(struct inspector *inspector, const char *hook, uint64_t address,
+		      uint64_t size);
+/* Puts a number, such as the offset of a field in this version, in the slot of a REFERENCE(). */
+bool inspector_add_value(struct inspector *inspector, const char *hook, uint64_t value);
 /* Whether this adapter has added @hook. */
 bool inspector_has(const struct inspector *inspector, const char *hook);
 /* Whether it has added what the hooks for blocks call, whichever of them the program uses. */
@@ -107,6 +121,8 @@ bool inspector_has_allocator(const struct inspector *inspector);
 
 /* These search the adapters by what a report or a process shows. Any argument may be NULL. */
 bool adapters_skip_frame(const char *file, const char *function);
+bool adapters_have_allocator_function(const char *function);
+const struct adapter *adapter_named(const char *name);
 const struct adapter *adapter_for_program(const char *exe);
 
 #endif

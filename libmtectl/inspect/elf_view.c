@@ -152,7 +152,7 @@ const uint32_t *elf_view_code(const struct elf_view *view, const Elf64_Sym *func
 			   function->st_size, sizeof(uint32_t));
 }
 
-static const void *at_address(const struct elf_view *view, uint64_t address, size_t size)
+const uint32_t *elf_view_code_at(const struct elf_view *view, uint64_t address, size_t size)
 {
 	for (size_t i = 0; i < view->section_count; i++) {
 		const Elf64_Shdr *section = &view->sections[i];
@@ -168,7 +168,8 @@ static const void *at_address(const struct elf_view *view, uint64_t address, siz
 /* The GOT entry that a stub jumps through, or 0: "adrp x16; ldr x17, [x16, offset]". */
 static uint64_t stub_slot(const struct elf_view *view, uint64_t address)
 {
-	const uint32_t bti_c = 0xd503245f, *code = at_address(view, address, 3 * sizeof(*code));
+	const uint32_t bti_c = 0xd503245f,
+		       *code = elf_view_code_at(view, address, 3 * sizeof(*code));
 	int64_t pages;
 
 	if (code && *code == bti_c)

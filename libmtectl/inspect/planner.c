@@ -39,9 +39,9 @@ static bool is_patched(const struct planner *planner, const struct patch_job *jo
 		    read_memory(planner, planner->patch_sets[i], &set, sizeof(set)) &&
 		    set.bias == job->object->bias &&
 		    !strncmp(set.adapter, job->adapter->name, sizeof(set.adapter)) &&
-		    read_memory(planner, set.last_patch.address, &instruction,
-				sizeof(instruction)) &&
-		    instruction != set.last_patch.expected)
+		    (!set.last_patch.address || (read_memory(planner, set.last_patch.address,
+							     &instruction, sizeof(instruction)) &&
+						 instruction != set.last_patch.expected)))
 			return true;
 	}
 	return false;
@@ -104,9 +104,9 @@ static int add_function(struct planner *planner, const struct patch_job *job,
 	struct veneer veneer;
 	int err;
 
-	entry.address += job->object->bias;
+	entry.address += function->is_value ? 0 : job->object->bias;
 	if (alias || !hook->entry) {
-		originals[hook->slot] = alias ? originals[alias->slot] : entry.address;
+		originals[hook->slot] = hook->entry ? originals[alias->slot] : entry.address;
 		return 0;
 	}
 	err = read_entry(planner, &entry);
@@ -125,6 +125,11 @@ static int add_function(struct planner *planner, const struct patch_job *job,
 	return 0;
 }
 
+static bool is_essential(const struct adapter *adapter)
+{
+	return adapter->role != ADAPTER_COMPONENT && adapter->role != ADAPTER_SERVER;
+}
+
 static int take_place(struct planner *planner)
 {
 	for (size_t i = 0; i < planner->patch_set_count; i++) {
@@ -137,6 +142,15 @@ static int take_place(struct planner *planner)
 	return -ENOSPC;
 }
 
+static uint64_t address_near(const struct patch_job *job)
+{
+	for (const struct object_function *function = job->end; function != job->first; function--)
+		if (function[-1].entry.size)
+			return job->object->bias + function[-1].entry.address;
+	/* Any place will do for a set without patches. */
+	return job->object->bias | 1ULL << 30;
+}
+
 static int patch(struct planner *planner, struct patch_job *job)
 {
 	const struct heap_hook *hooks[MAX_SET_PATCHES];
@@ -145,7 +159,7 @@ static int patch(struct planner *planner, struct patch_job *job)
 	struct heap_patch_set *set = &plan->contents.set;
 	int err;
 
-	if (!count || planner->patches_nothing || is_patched(planner, job))
+	if (planner->patches_nothing || is_patched(planner, job))
 		return 0;
 	job->failed = job->first;
 	if (count > MAX_SET_PATCHES || take_place(planner))
@@ -153,7 +167,7 @@ static int patch(struct planner *planner, struct patch_job *job)
 	for (size_t i = 0; i < count; i++) {
 		hooks[i] = find_hook(planner, job->first[i].hook);
 		/* An earlier heap has all that it needs for libc, but may not know a component. */
-		if (!hooks[i] && job->adapter->role == ADAPTER_COMPONENT)
+		if (!hooks[i] && !is_essential(job->adapter))
 			return -ENOEXEC;
 		if (hooks[i] && hooks[i]->slot >= slots)
 			slots = hooks[i]->slot + 1;
@@ -167,8 +181,8 @@ static int patch(struct planner *planner, struct patch_job *job)
 	set->mapping_size =
 		(plan->size + count * VENEER_SIZE + planner->page_size - 1) & -planner->page_size;
 	memcpy(set->adapter, job->adapter->name, strnlen(job->adapter->name, sizeof(set->adapter)));
-	plan->address = planner->operations->reserve(planner->data, set->mapping_size,
-						     set->bias + job->end[-1].entry.address);
+	plan->address =
+		planner->operations->reserve(planner->data, set->mapping_size, address_near(job));
 	if (!plan->address)
 		return -ERANGE;
 
@@ -200,6 +214,12 @@ static int explain(struct planner *planner, const struct patch_job *job, int err
 {
 	struct heap_stop *stop = &planner->stop;
 
+	if (job->adapter->role == ADAPTER_SERVER) {
+		/* An empty set lets "status" say that the allocator is not covered. */
+		if (!planner->heap_only)
+			patch(planner, &(struct patch_job){ job->object, .adapter = job->adapter });
+		return 0;
+	}
 	if (job->adapter->role == ADAPTER_COMPONENT) {
 		if (!job->adapter->reason || planner->force)
 			return 0;
@@ -288,7 +308,8 @@ int planner_add(struct planner *planner, const struct loaded_object *object)
 		struct patch_job job;
 
 		if (!(report->fits >> i & 1) ||
-		    (adapters[i]->role == ADAPTER_ALLOCATOR && !is_allocator))
+		    (adapters[i]->role == ADAPTER_ALLOCATOR && !is_allocator) ||
+		    (adapters[i]->role == ADAPTER_SERVER && planner->heap_only))
 			continue;
 		job = job_for(object, i);
 		err = patch(planner, &job);

@@ -51,7 +51,7 @@ struct planner {
 	const uint64_t *patch_sets;
 	size_t patch_set_count; /* at most HEAP_PATCH_SETS */
 	uint64_t page_size;
-	bool force;
+	bool force, heap_only;
 	/* Then malloc() binds to the heap, so the allocator behind it may be any. */
 	bool is_preloaded;
 	/* For a heap that has no table of hooks, and patches what it can itself. */

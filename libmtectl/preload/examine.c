@@ -128,7 +128,7 @@ static int apply(void *data, const struct patch_plan *plan)
 		return loads_ask_daemon() && !heap_header.stop.kind ? 0 : -EACCES;
 	}
 	heap_patch_sets[plan->index] = plan->address;
-	return write_patches(plan) ? 0 : -EACCES;
+	return !plan->patch_count || write_patches(plan) ? 0 : -EACCES;
 }
 
 static const struct planner_operations operations = { link_read_own, reserve, apply };
@@ -175,7 +175,7 @@ static bool is_known(size_t position, const struct link_map *object)
 	       known[position].name == object->l_name;
 }
 
-const struct heap_stop *examine_objects(bool force)
+const struct heap_stop *examine_objects(uint32_t options)
 {
 	static const struct heap_stop unreadable = {
 		HEAP_STOP_FINAL,
@@ -192,7 +192,9 @@ const struct heap_stop *examine_objects(bool force)
 	planner.patch_sets = heap_patch_sets;
 	planner.patch_set_count = HEAP_PATCH_SETS;
 	planner.page_size = heap_header.page_size;
-	planner.force = force;
+	/* A disabled heap does no harm, and the daemon looks again before it enables one. */
+	planner.force = (options & (HEAP_ENABLED | HEAP_FORCED)) != HEAP_ENABLED;
+	planner.heap_only = (options & (HEAP_ENABLED | HEAP_ONLY)) != HEAP_ENABLED;
 	planner.is_preloaded = true;
 	planner.taken_places = 0;
 

@@ -52,6 +52,8 @@ static bool parse_word(const char *text, size_t length, struct mtectl_setting *s
 		*options |= HEAP_AUDIT;
 	} else if (is_word(text, length, "no-stacks")) {
 		*options &= ~HEAP_STACKS;
+	} else if (is_word(text, length, "heap-only")) {
+		*options |= HEAP_ONLY;
 	} else if (is_word(text, length, "force")) {
 		*options |= HEAP_FORCED;
 	} else {
@@ -131,11 +133,12 @@ static bool configure(void)
 	if (is_incompatible)
 		return give_up(NOT_GLIBC);
 	if (!parse_options(&setting, &options))
-		return give_up(HEAP_ENVIRONMENT
-			       " takes only sync, async, asymm, off, audit, no-stacks and force");
+		return give_up(
+			HEAP_ENVIRONMENT
+			" takes only sync, async, asymm, off, audit, no-stacks, heap-only and force");
 	fill_header(setting, options);
 
-	stop = examine_objects(options & HEAP_FORCED);
+	stop = examine_objects(options);
 	if (stop) {
 		is_incompatible = stop->kind == HEAP_STOP_COMPONENT;
 		heap_stop(stop->kind, stop->reason);
@@ -163,14 +166,12 @@ bool heap_configure(void)
 
 void loads_examine(void)
 {
-	/* A disabled heap does no harm, and the daemon looks again before it enables one. */
-	bool force = (heap_options() & (HEAP_ENABLED | HEAP_FORCED)) != HEAP_ENABLED;
 	int saved_errno = errno;
 	const struct heap_stop *stop;
 
 	if (!heap.high || heap_header.stop.kind)
 		return;
-	stop = examine_objects(force);
+	stop = examine_objects(heap_options());
 	if (stop) {
 		heap_stop(stop->kind, stop->reason);
 		if (!os_set_all_threads((struct mtectl_setting){ .mode = MTECTL_CHECK_OFF }))

@@ -18,6 +18,6 @@ void *fallback_operator(enum hook_slot slot);
  * examine.c. Inspects and patches the objects that were loaded since the last call. Returns NULL,
  * or why the heap must stop. It does not allocate.
  */
-const struct heap_stop *examine_objects(bool force);
+const struct heap_stop *examine_objects(uint32_t options);
 
 #endif

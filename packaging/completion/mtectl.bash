@@ -37,7 +37,7 @@ _mtectl_command() {
 }
 
 _mtectl() {
-	local setting='--mode --audit --no-stacks --force' change='--pid --unit --why --json'
+	local setting='--mode --audit --no-stacks --heap-only --force' change='--pid --unit --why --json'
 	local query='--pid --unit --since --until --db' table='--json --no-legend'
 	local -A options=(
 		[status]="--pid $table" [enable]="$change $setting" [disable]=$change [run]=$setting

@@ -53,6 +53,10 @@ mtectl - catch heap bugs in running processes with Arm memory tagging
 *--no-stacks*
 	Do not record where blocks are allocated and freed.
 
+*--heap-only*
+	Tag only what comes from *malloc*(3), and leave the server's own allocators,
+	such as PostgreSQL's memory contexts, as they are.
+
 *--force*
 	Protect even a program with a component that tags are known to break.
 	It may then crash, hang or give wrong answers.

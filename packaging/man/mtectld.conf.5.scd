@@ -52,6 +52,10 @@ that matches a process counts, and those from *mtectl enable --unit* come last.
 *Stacks=*yes|no
 	Record where blocks are allocated and freed. The default is *yes*.
 
+*HeapOnly=*yes|no
+	Tag only what comes from *malloc*(3), and leave the server's own allocators
+	as they are. The default is *no*.
+
 *Force=*yes|no
 	Protect even a program with a component that tags are known to break. The
 	default is *no*.

@@ -1,0 +1,183 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Tagged objects for a server's own allocator. An arena stands beside one of the server's pools or
+ * contexts, its owner: objects are carved from its blocks one after another, and end one by one or
+ * all at once. As with the owner, one thread at a time may use it. abi/object_layout.h has the rest.
+ */
+#ifndef HEAP_OBJECT_ARENA_H
+#define HEAP_OBJECT_ARENA_H
+
+#include "abi/object_layout.h"
+#include "heap/call_site.h"
+#include "heap/guard.h"
+
+#define OBJECT_CLASSES \
+	(OBJECT_MAX_EXACT / MTECTL_GRANULE + (OBJECT_MAX_SHARED - OBJECT_MAX_EXACT) / OBJECT_STEP)
+#define ARENA_BUCKET_BITS 12
+
+struct object_arena {
+	/* The next header goes at @cursor, and no object may end past @limit. */
+	uintptr_t cursor, limit;
+	struct object_block *block;
+	/* The freed objects of each class. Until there is one, this is a shared table of NULLs. */
+	struct object_header **free_lists;
+	uint8_t tag;	/* of the last object */
+	bool has_freed; /* some list may not be empty */
+
+	const void *owner;
+	struct object_arena *next_in_bucket;
+	const struct object_kind *kind;
+	const char *name;
+	/* The blocks that were filled since the last reset, and those of the large objects. */
+	struct object_block *full_blocks, *large_blocks;
+	/* What those take, and the server's own count that includes it, or NULL. */
+	size_t bytes, *account;
+	uintptr_t private; /* for the adapter; starts as 0 */
+};
+
+extern struct object_arena *arena_buckets[1 << ARENA_BUCKET_BITS] HIDDEN;
+
+/* Whether adapters should hand out new objects. They must take back the old ones in any case. */
+static inline bool objects_are_enabled(void)
+{
+	return (heap_options() & (HEAP_ENABLED | HEAP_ONLY)) == HEAP_ENABLED;
+}
+
+static inline struct object_arena **arena_bucket(const void *owner)
+{
+	return &arena_buckets[(uint32_t)(uintptr_t)owner * 0x9e3779b1U >> (32 - ARENA_BUCKET_BITS)];
+}
+
+struct object_arena *object_arena_search(const void *owner);
+
+/* The owner's arena if it comes first in its bucket, as it does after object_arena_find(). */
+MTECTL_INLINE struct object_arena *object_arena_peek(const void *owner)
+{
+	/* Arenas are never unmapped, and only the owner's thread changes which one is the owner's. */
+	struct object_arena *arena = __atomic_load_n(arena_bucket(owner), __ATOMIC_RELAXED);
+
+	return likely(arena && arena->owner == owner) ? arena : NULL;
+}
+
+/* The owner's arena, or NULL. */
+MTECTL_INLINE struct object_arena *object_arena_find(const void *owner)
+{
+	struct object_arena *arena = __atomic_load_n(arena_bucket(owner), __ATOMIC_RELAXED);
+
+	return !arena || likely(arena->owner == owner) ? arena : object_arena_search(owner);
+}
+
+/*
+ * @owner has no arena yet. @name is for reports, and may be NULL; the daemon reads it even after
+ * the arena has gone. @account, if not NULL, rises and falls with the memory that the arena takes.
+ * Returns NULL if there is no memory.
+ */
+struct object_arena *object_arena_new(const struct object_kind *kind, const void *owner,
+				      const char *name, size_t *account);
+
+/* The functions that end in _at are for the inline ones below, which keep the hook's frame. */
+void object_arena_reset_at(struct object_arena *arena, struct caller caller);
+void object_arena_delete_at(struct object_arena *arena, struct caller caller);
+void *object_allocate_at(struct object_arena *arena, size_t size, struct caller caller);
+void object_free_at(void *object, struct caller caller);
+void *object_resize_at(void *object, size_t size, struct caller caller);
+
+MTECTL_INLINE bool object_arena_is_empty(const struct object_arena *arena)
+{
+	return !arena->full_blocks && !arena->large_blocks &&
+	       (!arena->block ||
+		arena->cursor == (uintptr_t)arena->block + arena->block->live_from);
+}
+
+/* Ends every object. */
+MTECTL_INLINE void object_arena_reset(struct object_arena *arena, struct caller caller)
+{
+	if (!object_arena_is_empty(arena))
+		object_arena_reset_at(arena, caller);
+	KEEP_FRAME();
+}
+
+/* Ends every object, and the arena. */
+MTECTL_INLINE void object_arena_delete(struct object_arena *arena, struct caller caller)
+{
+	object_arena_delete_at(arena, caller);
+	KEEP_FRAME();
+}
+
+/* Tags the object behind @header. The rest of its last granule becomes the canary. */
+MTECTL_INLINE void *object_begin(struct object_header *header, uint32_t block_offset, size_t size,
+				 unsigned int tag, struct call_site site)
+{
+	uintptr_t object = mtectl_with_tag((uintptr_t)(header + 1), tag);
+
+	*header =
+		(struct object_header){ { site.sites[0], site.sites[1] }, 0, size, OBJECT_LIVE, tag,
+					block_offset / MTECTL_GRANULE };
+	mtectl_granules_store(object, granule_up(size), false);
+	canary_write(object, size - 1);
+	return (void *)object;
+}
+
+/* The arena's block has room for @capacity. */
+MTECTL_INLINE void *object_carve(struct object_arena *arena, size_t size, size_t capacity,
+				 struct call_site site)
+{
+	uintptr_t header = arena->cursor;
+
+	arena->cursor = header + sizeof(struct object_header) + capacity;
+	arena->tag = heap.next_tag[arena->tag];
+	return object_begin((struct object_header *)header, header - (uintptr_t)arena->block, size,
+			    arena->tag, site);
+}
+
+/* The common case, which makes no call. NULL if object_allocate() is needed. */
+MTECTL_INLINE void *object_try_allocate(struct object_arena *arena, size_t size,
+					struct caller caller)
+{
+	struct call_site site;
+
+	if (unlikely(size - 1 >= OBJECT_MAX_EXACT ||
+		     arena->free_lists[(size - 1) / MTECTL_GRANULE] ||
+		     arena->cursor + sizeof(struct object_header) + granule_up(size) >
+			     arena->limit ||
+		     !call_site_try(caller, &site)))
+		return NULL;
+	return object_carve(arena, size, granule_up(size), site);
+}
+
+/*
+ * @size may be anything, and includes the kind's prefix. The object is aligned to 16 bytes and
+ * not zeroed. Returns NULL if there is no memory.
+ */
+MTECTL_INLINE void *object_allocate(struct object_arena *arena, size_t size, struct caller caller)
+{
+	void *object = object_try_allocate(arena, size, caller);
+
+	if (unlikely(!object))
+		object = object_allocate_at(arena, size, caller);
+	KEEP_FRAME();
+	return object;
+}
+
+/* Reports a pointer that is not a live object. The first 8 bytes are left as they are. */
+MTECTL_INLINE void object_free(void *object, struct caller caller)
+{
+	object_free_at(object, caller);
+	KEEP_FRAME();
+}
+
+/* Like realloc(). Returns NULL, and leaves the object alone, if there is no memory or no object. */
+MTECTL_INLINE void *object_resize(void *object, size_t size, struct caller caller)
+{
+	object = object_resize_at(object, size, caller);
+	KEEP_FRAME();
+	return object;
+}
+
+/* These report a pointer that is not a live object, and then return NULL or 0. */
+struct object_arena *object_arena_of(const void *object);
+size_t object_size(const void *object);
+
+void object_arena_locks(lock_fn apply);
+
+#endif
