@@ -25,20 +25,37 @@ static bool field_equals(sd_json_variant *fault, const char *field, const char *
 	return !strcmp(json_string(fault, field) ?: "", value);
 }
 
+/* Such as "a 24-byte palloc chunk in context 'ExprContext'". */
+static struct cell describe_block(sd_json_variant *fault)
+{
+	const char *noun =
+		json_string(fault, "object") ?: (has_field(fault, "pool") ? "frame" : "block");
+	int64_t size = json_integer(fault, "block_size");
+	struct cell block = size ? cell_printf("a %" PRIi64 "-byte %.32s", size, noun) :
+				   cell_printf("a %.32s", noun);
+
+	if (json_string(fault, "owner"))
+		return cell_printf("%.64s in %.16s '%.64s'", block.text,
+				   text_of(fault, "owner_kind"), text_of(fault, "owner"));
+	if (json_boolean(fault, "was_reset"))
+		return cell_printf("%.64s in a %.16s", block.text, text_of(fault, "owner_kind"));
+	return block;
+}
+
 static struct cell describe_place(sd_json_variant *fault)
 {
 	int64_t offset = json_integer(fault, "block_offset"),
 		size = json_integer(fault, "block_size");
-	const char *noun = has_field(fault, "pool") ? "frame" : "block";
-	struct cell block =
-		size ? cell_printf("a %" PRIi64 "-byte %s", size, noun) : cell_printf("a %s", noun);
+	struct cell block = describe_block(fault);
 	int64_t distance = offset;
 	const char *relation = "into";
 
 	if (!has_field(fault, "block_offset"))
-		return cell_printf("at %s", text_of(fault, "address"));
+		return cell_printf("at %s%s%.160s", text_of(fault, "address"),
+				   has_field(fault, "object") ? ", in " : "",
+				   has_field(fault, "object") ? block.text : "");
 	if (!offset && field_equals(fault, "access", "free"))
-		return cell_printf("of %.64s", block.text);
+		return cell_printf("of %.160s", block.text);
 
 	if (offset < 0) {
 		distance = -offset;
@@ -48,10 +65,21 @@ static struct cell describe_place(sd_json_variant *fault)
 		relation = "past the end of";
 	}
 	if (!distance)
-		return cell_printf("%s %.64s", offset ? "just past the end of" : "at the start of",
+		return cell_printf("%s %.160s", offset ? "just past the end of" : "at the start of",
 				   block.text);
-	return cell_printf("%" PRIi64 " byte%s %s %.64s", distance, distance == 1 ? "" : "s",
+	return cell_printf("%" PRIi64 " byte%s %s %.160s", distance, distance == 1 ? "" : "s",
 			   relation, block.text);
+}
+
+static struct cell describe_reset(sd_json_variant *fault)
+{
+	struct cell where = render_where(fault, "free_stack");
+
+	if (!json_boolean(fault, "was_reset"))
+		return (struct cell){};
+	if (!strcmp(where.text, "-"))
+		return cell_printf(", which was reset");
+	return cell_printf(", which was reset at %.128s", where.text);
 }
 
 struct cell render_headline(sd_json_variant *fault)
@@ -60,9 +88,9 @@ struct cell render_headline(sd_json_variant *fault)
 
 	if (!json_string(fault, "access"))
 		return cell_printf("%s: an asynchronous tag fault, which has no address", cause);
-	return cell_printf("%s: %s %s%s%s", cause, json_string(fault, "access"),
-			   describe_place(fault).text, syscall ? ", in the system call " : "",
-			   syscall ?: "");
+	return cell_printf("%s: %s %s%s%s%s", cause, json_string(fault, "access"),
+			   describe_place(fault).text, describe_reset(fault).text,
+			   syscall ? ", in the system call " : "", syscall ?: "");
 }
 
 struct cell render_where(sd_json_variant *fault, const char *field)
@@ -119,6 +147,8 @@ struct cell render_location(sd_json_variant *frame)
 
 const char *render_stack_title(sd_json_variant *fault, const char *field)
 {
+	if (!strcmp(field, "free_stack") && json_boolean(fault, "was_reset"))
+		return "Reset at";
 	if (!strcmp(field, "free_stack"))
 		return has_field(fault, "pool") ? "Evicted at" : "Freed at";
 	if (!strcmp(field, "alloc_stack"))

@@ -3,6 +3,7 @@
 #ifndef FAULT_DIAGNOSE_H
 #define FAULT_DIAGNOSE_H
 
+#include "abi/object_layout.h"
 #include "process/target.h"
 #include "uapi/mtectl.h"
 
@@ -34,6 +35,13 @@ struct pool_frame {
 	uint64_t file_offset;
 };
 
+/* Set if the block is an object of a server's own allocator. The strings may lack their NUL. */
+struct object_facts {
+	struct object_kind kind;
+	char owner[64]; /* empty if it is not known */
+	uint8_t was_reset;
+};
+
 /* These are filled in by a worker, so their flags are bytes that may have any value. */
 struct block {
 	uint64_t start; /* 0 if no block is known */
@@ -41,6 +49,7 @@ struct block {
 	uint8_t is_freed;
 	struct trace allocated, freed; /* for a frame: loaded and evicted */
 	struct pool_frame frame;
+	struct object_facts object;
 };
 
 struct diagnosis {

@@ -3,7 +3,7 @@
 #include <mtectl/granule.h>
 
 #include "attach/remote_heap.h"
-#include "fault/source.h"
+#include "fault/objects.h"
 
 #define ADDRESS_BITS 48
 #define MAX_UNITS_SCANNED (1U << 22)
@@ -59,6 +59,7 @@ static const struct block *block_in(const struct context *context, const struct 
 	if (slot->free)
 		allocation = read_stack(context, slot->stack, &block->freed);
 	read_stack(context, allocation, &block->allocated);
+	object_from_block(context->target, block);
 	return block;
 }
 
@@ -132,23 +133,50 @@ static bool read_large(const struct context *context, uint64_t address, struct s
 	return true;
 }
 
-/* Blames the block with @tag that was freed from @slot, reused since or not, if it is known. */
-static bool blame_freed(const struct context *context, const struct slot *slot, unsigned int tag,
-			enum cause cause)
+/* Finds the block with @tag that was freed from @slot, reused since or not, if it is known. */
+static bool find_freed(const struct context *context, const struct slot *slot, unsigned int tag,
+		       struct block *block)
 {
 	uint64_t pointer = mtectl_with_tag(slot->start, tag);
 	struct slot earlier = { .start = slot->start, .free = true };
 	struct heap_past_block past;
 
 	if (slot->tag == tag)
-		return slot->free && blame_slot(context, cause, slot);
+		return slot->free && block_in(context, slot, block);
 	if (!READ_ELEMENT(context->target, context->heap->history,
 			  history_index(slot->state_address, pointer), &past) ||
 	    past.pointer != pointer)
 		return false;
 	earlier.size = past.size;
 	earlier.stack = past.stack;
-	return blame_slot(context, cause, &earlier);
+	return block_in(context, &earlier, block);
+}
+
+static bool blame_freed(const struct context *context, const struct slot *slot, unsigned int tag,
+			enum cause cause)
+{
+	struct block block;
+
+	return find_freed(context, slot, tag, &block) && blame(context->inquiry, cause, &block);
+}
+
+/* Small objects have the tags that their block's slot never has. Their block may have gone too. */
+static bool blame_objects_in(const struct context *context, const struct slot *slot, bool may_guess)
+{
+	struct block block;
+
+	if (slot->tag % 2 == context->inquiry->fault->pointer_tag % 2)
+		return false;
+	if (!slot->free &&
+	    blame_small_object(context->inquiry, context->heap, slot->start, may_guess))
+		return true;
+	for (unsigned int tag = 2 - slot->tag % 2; may_guess && tag < 16; tag += 2) {
+		if (find_freed(context, slot, tag, &block) && !block.start) {
+			context->inquiry->result->uncertain = true;
+			return blame(context->inquiry, CAUSE_USE_AFTER_FREE, &block);
+		}
+	}
+	return false;
 }
 
 /* When the history has forgotten a block, the order in which a slot takes its tags is a hint. */
@@ -181,6 +209,13 @@ static bool blame_slots_around(const struct context *context, uint64_t start, ui
 	return blame_neighbours(context->inquiry, below, above);
 }
 
+/* There an overflow from the next slot is likelier than any guess about an object. */
+static bool is_near_edge(const struct slot *slot, uint64_t address)
+{
+	return address - slot->start < sizeof(struct object_block) ||
+	       slot->end - address <= MTECTL_GRANULE;
+}
+
 static void diagnose_access(const struct context *context, uint64_t address, unsigned int tag)
 {
 	struct block block;
@@ -206,9 +241,28 @@ static void diagnose_access(const struct context *context, uint64_t address, uns
 		return;
 	}
 	if (blame_freed(context, &slot, tag, CAUSE_USE_AFTER_FREE) ||
+	    blame_objects_in(context, &slot, false) ||
+	    (is_near_edge(&slot, address) && blame_slots_around(context, slot.start, slot.end)) ||
+	    blame_objects_in(context, &slot, true) ||
 	    blame_slots_around(context, slot.start, slot.end))
 		return;
 	blame_earlier_tag(context, &slot, tag, CAUSE_USE_AFTER_FREE);
+}
+
+/* For a pointer that an adapter gave to the heap, which is diagnosed as if it had been used. */
+static bool blame_object_pointer(const struct context *context, const struct slot *slot,
+				 uint64_t pointer)
+{
+	struct mtectl_fault access = { .address = mtectl_address_of(pointer),
+				       .pointer_tag = mtectl_tag_of(pointer) };
+	struct inquiry inquiry = *context->inquiry;
+	struct block block;
+
+	inquiry.fault = &access;
+	if (find_freed(context, slot, access.pointer_tag, &block) && block.object.kind.allocator[0])
+		return blame(&inquiry, CAUSE_USE_AFTER_FREE, &block);
+	return blame_objects_in(&(struct context){ &inquiry, context->target, context->heap }, slot,
+				true);
 }
 
 static void diagnose_error(const struct context *context, const struct heap_error *error)
@@ -224,6 +278,8 @@ static void diagnose_error(const struct context *context, const struct heap_erro
 	if (!read_slot(context, address, &slot) && !read_large(context, address, &slot))
 		return;
 
+	if (address != slot.start && blame_object_pointer(context, &slot, error->pointer))
+		return;
 	if (error->kind == HEAP_BAD_CANARY) {
 		result->address = slot.start + slot.size;
 		blame_slot(context, CAUSE_BUFFER_OVERFLOW, &slot);
@@ -269,5 +325,6 @@ bool diagnose_heap(const struct inquiry *inquiry)
 		diagnose_error(&context, error);
 	else if (fault->kind != MTECTL_FAULT_ASYNC)
 		diagnose_access(&context, fault->address, fault->pointer_tag);
+	object_settle_cause(inquiry->result, error ? error->kind : HEAP_BAD_FREE);
 	return true;
 }

@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "base/timestamp.h"
 #include "fault/report.h"
+#include "inspect/adapter.h"
 #include "kernel/record_names.h"
 #include "kernel/syscall_name.h"
 
@@ -67,6 +68,52 @@ static int add_pool_frame(struct pool_frame frame, sd_json_variant **report)
 		JSON_PAIR_TEXT("file", frame.file[0] ? frame.file : NULL),
 		SD_JSON_BUILD_PAIR_CONDITION(!!frame.file[0], "file_offset",
 					     SD_JSON_BUILD_UNSIGNED(frame.file_offset)));
+}
+
+static int add_allocator(const struct block *block, sd_json_variant **report)
+{
+	struct object_facts object = block->object;
+	struct object_kind *kind = &object.kind;
+
+	if (!kind->allocator[0]) {
+		if (!block->start)
+			return 0;
+		return sd_json_variant_set_field_string(report, "allocator",
+							block->frame.pool[0] ? "pool" : "malloc");
+	}
+	kind->allocator[sizeof(kind->allocator) - 1] = kind->object[sizeof(kind->object) - 1] =
+		'\0';
+	kind->owner[sizeof(kind->owner) - 1] = object.owner[sizeof(object.owner) - 1] = '\0';
+	return sd_json_variant_merge_objectbo(
+		report, JSON_PAIR_TEXT("allocator", kind->allocator),
+		JSON_PAIR_TEXT("object", kind->object),
+		JSON_PAIR_TEXT("owner_kind", kind->owner[0] ? kind->owner : NULL),
+		JSON_PAIR_TEXT("owner", object.owner[0] ? object.owner : NULL),
+		SD_JSON_BUILD_PAIR_BOOLEAN("was_reset", object.was_reset));
+}
+
+/* For an object's report. Those of blocks keep such frames, as their stored fingerprints have them. */
+static int drop_allocator_frames(sd_json_variant **report)
+{
+	static const char *const fields[] = { "stack", "alloc_stack", "free_stack" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(fields); i++) {
+		sd_json_variant *frames = sd_json_variant_by_key(*report, fields[i]);
+		__autojson sd_json_variant *kept = NULL;
+		int err = sd_json_variant_new_array(&kept, NULL, 0);
+
+		for (size_t j = 0; j < json_length(frames) && err >= 0; j++) {
+			sd_json_variant *frame = sd_json_variant_by_index(frames, j);
+
+			if (!adapters_have_allocator_function(json_string(frame, "symbol")))
+				err = sd_json_variant_append_array(&kept, frame);
+		}
+		if (err >= 0)
+			err = sd_json_variant_set_field(report, fields[i], kept);
+		if (err < 0)
+			return err;
+	}
+	return 0;
 }
 
 static int copy_stack(sd_json_variant **result, const char *name, void *stacks)
@@ -151,6 +198,10 @@ int report_build(const struct evidence *evidence, sd_json_variant *stacks, sd_js
 		err = add_access(evidence, &built);
 	if (err >= 0)
 		err = add_pool_frame(evidence->notes.diagnosis.block.frame, &built);
+	if (err >= 0)
+		err = add_allocator(&evidence->notes.diagnosis.block, &built);
+	if (err >= 0 && evidence->notes.diagnosis.block.object.kind.allocator[0])
+		err = drop_allocator_frames(&built);
 	if (err >= 0)
 		err = add_rival(&evidence->notes.diagnosis, sd_json_variant_by_key(stacks, "rival"),
 				&built);

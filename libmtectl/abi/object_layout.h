@@ -25,6 +25,8 @@ struct object_kind {
 	uint64_t prefix;
 };
 
+#define OBJECT_MAX_BLOCK_SHIFT 15
+#define OBJECT_MAX_BLOCK (1 << OBJECT_MAX_BLOCK_SHIFT)
 #define OBJECT_MAX_SHARED 4096
 /* Up to here an object takes whole granules, and above it whole steps. */
 #define OBJECT_MAX_EXACT 512

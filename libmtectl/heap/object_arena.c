@@ -7,8 +7,7 @@
 
 /* An arena's blocks double from the smallest to the largest, so that a small one stays small. */
 #define MIN_BLOCK_SHIFT 9
-#define MAX_BLOCK_SHIFT 15
-#define BLOCK_SIZES (MAX_BLOCK_SHIFT - MIN_BLOCK_SHIFT + 1)
+#define BLOCK_SIZES (OBJECT_MAX_BLOCK_SHIFT - MIN_BLOCK_SHIFT + 1)
 /* An arena that is reset before it fills its block grows only to this. */
 #define STEADY_BLOCK_SIZE 4096
 /* A released block waits behind this many bytes of others, so that reports can still read it. */
@@ -171,7 +170,7 @@ static size_t next_block_size(const struct object_arena *arena, size_t capacity)
 		bool was_reset = arena->block->live_from > sizeof(*arena->block);
 
 		size = min_size(2 * arena->block->size,
-				was_reset ? STEADY_BLOCK_SIZE : 1UL << MAX_BLOCK_SHIFT);
+				was_reset ? STEADY_BLOCK_SIZE : OBJECT_MAX_BLOCK);
 	}
 	while (size < OBJECT_HEAD_SIZE + capacity + MTECTL_GRANULE)
 		size *= 2;
@@ -226,7 +225,6 @@ static void *open_head(struct object_block *block, unsigned int tag)
 	if (block->next)
 		block->next->link = block->link;
 	charge(block->arena, -block->size);
-	block->magic = 0;
 	mtectl_granules_store(start, OBJECT_HEAD_SIZE, false);
 	return (void *)start;
 }
