@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The wiring of the attached heap, which leaves all examining and patching to the daemon. */
+#include "heap/start.h"
 #include "heap/control.h"
 #include "hooks/loads.h"
 

@@ -32,7 +32,7 @@ endif
 
 subdir('heap')
 heap_sources += adapter_sources + files(
-  'rt/os.c', 'heap/call_site.c', 'heap/object_arena.c',
+  'rt/lock.c', 'rt/os.c', 'heap/call_site.c', 'heap/object_arena.c',
   'hooks/cxx.c', 'hooks/entry.c', 'hooks/jemalloc.c', 'hooks/loads.c', 'hooks/madvise.c',
   'hooks/malloc.c', 'hooks/threads.c')
 preloaded_sources = heap_sources + inspect_sources + files('heap/thread_tls.c',

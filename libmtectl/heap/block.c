@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Every case that the fast paths in slot.h leave out. */
+#include "heap/start.h"
 #include "heap/block.h"
 #include "heap/error.h"
 #include "heap/large.h"
@@ -51,7 +52,7 @@ MTECTL_INLINE void *hand_out(struct slot slot, struct heap_span *span, size_t si
 
 static void *try_allocate(size_t size, size_t alignment, size_t room, uintptr_t frame)
 {
-	struct cache *cache = thread_cache(true);
+	struct cache *cache = thread_cache();
 	struct heap_extent *extent;
 	unsigned int size_class;
 	uint32_t options;
@@ -102,57 +103,15 @@ void *block_allocate(size_t size, size_t alignment, uintptr_t frame)
 	return allocate_or_trim(size + !size, alignment, frame);
 }
 
-MTECTL_INLINE bool in_span(struct heap_span *span, uintptr_t address, struct block *block)
-{
-	size_t index = (uint32_t)(address - span->start) / span->slot_size;
-
-	if (index >= span->slot_count || span->states[index] & SLOT_FREE)
-		return false;
-	block->address = span->start + index * span->slot_size;
-	block->size =
-		span->sizes ? span->sizes[index] : slot_exact_size(span->states[index], address);
-	block->span = span;
-	block->index = index;
-	return true;
-}
-
-MTECTL_INLINE bool in_extent(struct heap_extent *extent, struct block *block)
-{
-	if (!extent || extent->state != EXTENT_LIVE)
-		return false;
-	block->address = extent->block;
-	block->size = extent->block_size;
-	block->span = NULL;
-	block->extent = extent;
-	return true;
-}
-
-/* The heap owns @address, which has no tag. */
-bool block_containing(uintptr_t address, struct block *block)
-{
-	const struct heap_unit *unit = unit_at(address);
-
-	if (address < heap.origin) {
-		if (!unit->span || !in_span(unit->span, address, block))
-			return false;
-	} else {
-		while (!unit->extent && unit > unit_at(heap.origin))
-			unit--;
-		if (!in_extent(unit->extent, block))
-			return false;
-	}
-	return address - block->address < block->size;
-}
-
 MTECTL_INLINE bool find(uintptr_t pointer, struct block *block)
 {
 	struct heap_span *span = unit_at(pointer)->span;
 	uintptr_t address = mtectl_address_of(pointer);
 
 	if (span)
-		return in_span(span, address, block) && block->address == address &&
+		return block_in_span(span, address, block) && block->address == address &&
 		       slot_tag(span->states[block->index]) == pointer >> MTECTL_TAG_SHIFT;
-	return in_extent(unit_at(pointer)->extent, block) && block->address == pointer;
+	return block_in_extent(unit_at(pointer)->extent, block) && block->address == pointer;
 }
 
 bool block_find(const void *pointer, struct block *block)
@@ -197,9 +156,9 @@ MTECTL_INLINE struct slot end_block(uintptr_t pointer, const struct block *block
 	return slot;
 }
 
-static NOINLINE void free_anything(void *pointer, uintptr_t frame)
+/* Without @cache, a slot goes straight back to its span. */
+MTECTL_INLINE void free_to(struct cache *cache, void *pointer, uintptr_t frame)
 {
-	struct cache *cache = thread_cache(false);
 	uint32_t options = heap_options() & (frame ? ~0U : ~HEAP_STACKS);
 	struct block block;
 	struct slot slot;
@@ -219,6 +178,11 @@ static NOINLINE void free_anything(void *pointer, uintptr_t frame)
 	else
 		zero_and_tag(slot.pointer, block.span->slot_size);
 	cache_give(cache, block.span, slot, options & HEAP_AUDIT);
+}
+
+static NOINLINE void free_anything(void *pointer, uintptr_t frame)
+{
+	free_to(thread_cache(), pointer, frame);
 }
 
 /* Not for audit mode. */
@@ -316,7 +280,51 @@ void block_trim(bool unmap)
 	large_trim(unmap);
 }
 
+bool block_is_worth_moving(const void *pointer)
+{
+	struct cache *cache = thread_cache_peek();
+	struct block block;
+
+	if (!(heap_options() & HEAP_ENABLED) || !find((uintptr_t)pointer, &block) || !block.span)
+		return false;
+	/* Cached slots would keep their spans from ever being empty. */
+	if (cache)
+		cache_flush_class(cache, block.span->size_class);
+	return arena_is_worth_emptying(block.span);
+}
+
+void *block_allocate_uncached(size_t size, size_t alignment, uintptr_t frame)
+{
+	struct cache *cache = thread_cache();
+	struct slot slot;
+
+	if (!cache || size - 1 >= HEAP_SMALL_MAX || alignment > HEAP_UNIT ||
+	    !arena_take(cache->arena, aligned_class(size, alignment), &slot, 1, TAKE_FULLEST))
+		return block_allocate(size, alignment, frame);
+	return hand_out(slot, unit_at(slot.pointer)->span, size, heap_options(), frame);
+}
+
+void block_free_uncached(void *pointer, uintptr_t frame)
+{
+	free_to(NULL, pointer, frame);
+}
+
+struct heap_totals block_totals(void)
+{
+	struct heap_totals totals = { .allocated = large_bytes_in_use() };
+
+	totals.active = totals.allocated;
+	for (unsigned int size_class = 0; size_class < CLASSES; size_class++) {
+		struct class_totals class = arena_class_totals(size_class);
+
+		totals.allocated += class.slots * class.slot_size;
+		totals.active += class.spans * class.span_size;
+	}
+	totals.resident = totals.active + span_idle_bytes();
+	return totals;
+}
+
 size_t block_bytes_in_use(void)
 {
-	return arena_bytes_in_use() + large_bytes_in_use();
+	return block_totals().allocated;
 }

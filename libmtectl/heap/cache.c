@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 /* Thread caches: their sizes, and their traffic with the arenas. */
+#include "heap/start.h"
 #include "heap/cache.h"
 #include "heap/region.h"
 
-static struct lock spares_lock;
 static struct cache *spares;
 static unsigned int caches_made;
 
@@ -45,7 +45,7 @@ struct cache *cache_new(void)
 	if (!heap_start())
 		return NULL;
 
-	lock(&spares_lock);
+	lock(LOCK_SPARE_CACHES);
 	cache = spares;
 	if (cache) {
 		spares = cache->next_spare;
@@ -54,7 +54,7 @@ struct cache *cache_new(void)
 		if (cache)
 			cache->arena = caches_made++ % ARENAS;
 	}
-	unlock(&spares_lock);
+	unlock(LOCK_SPARE_CACHES);
 	return cache;
 }
 
@@ -72,11 +72,16 @@ static void drain(struct cache *cache, unsigned int size_class, size_t keep)
 	cache->bulk -= count * bulk_of(class_size(size_class));
 }
 
+void cache_flush_class(struct cache *cache, unsigned int size_class)
+{
+	if (cache->bins[size_class].top[-1].pointer)
+		drain(cache, size_class, 0);
+}
+
 static void drain_from(struct cache *cache, unsigned int size_class)
 {
 	for (; size_class < CLASSES; size_class++)
-		if (cache->bins[size_class].top[-1].pointer)
-			drain(cache, size_class, 0);
+		cache_flush_class(cache, size_class);
 }
 
 void cache_flush(struct cache *cache)
@@ -90,10 +95,10 @@ void cache_delete(struct cache *cache)
 	cache_flush(cache);
 	cache->window = (struct stack_window){ 0 };
 
-	lock(&spares_lock);
+	lock(LOCK_SPARE_CACHES);
 	cache->next_spare = spares;
 	spares = cache;
-	unlock(&spares_lock);
+	unlock(LOCK_SPARE_CACHES);
 }
 
 static NOINLINE struct cache *stale_twin_of(struct cache *cache)
@@ -119,7 +124,7 @@ struct slot cache_take(struct cache *cache, unsigned int size_class, bool stale)
 	if (stale && cache)
 		cache = stale_twin_of(cache);
 	if (!cache) {
-		arena_take(0, size_class, &slot, 1, stale);
+		arena_take(0, size_class, &slot, 1, stale ? TAKE_STALE : 0);
 		return slot;
 	}
 
@@ -127,7 +132,7 @@ struct slot cache_take(struct cache *cache, unsigned int size_class, bool stale)
 		return slot;
 	bin = &cache->bins[size_class];
 	count = arena_take(cache->arena, size_class, bin->top, (capacity_of(size_class) + 1) / 2,
-			   stale);
+			   stale ? TAKE_STALE : 0);
 	bin->top += count;
 	cache->bulk += count * bulk_of(class_size(size_class));
 	cache_pop(cache, size_class, &slot, &span);
@@ -150,9 +155,4 @@ void cache_give(struct cache *cache, const struct heap_span *span, struct slot s
 			drain(cache, span->size_class, capacity_of(span->size_class) / 2);
 	}
 	cache_push(cache, span, slot);
-}
-
-void cache_locks(lock_fn apply)
-{
-	apply(&spares_lock);
 }

@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: MIT */
+/* Each thread keeps some free slots of each class, which it reaches without a lock. */
 #ifndef HEAP_CACHE_H
 #define HEAP_CACHE_H
 
 #include "heap/arena.h"
 
+/* What a cache may hold in the classes above HEAP_EXACT_MAX. */
 #define BULK_LIMIT (512UL << 10)
 
 /* A stack of free slots of one class. Under the lowest lies a slot with pointer 0. */
@@ -45,7 +47,7 @@ static inline bool bin_pop(struct bin *bin, struct slot *slot)
 /* A bin is as large as a granule, so in the exact classes sizes serve as offsets. */
 static inline struct bin *bin_at(struct cache *cache, size_t offset)
 {
-	_Static_assert(sizeof(struct bin) == MTECTL_GRANULE, "see above");
+	_Static_assert(sizeof(struct bin) == MTECTL_GRANULE, "bin_at() takes a size as an offset");
 	return (struct bin *)((char *)cache->bins + offset);
 }
 
@@ -80,7 +82,7 @@ static inline void cache_push(struct cache *cache, const struct heap_span *span,
 struct cache *cache_new(void);
 void cache_delete(struct cache *cache);
 void cache_flush(struct cache *cache);
-void cache_locks(lock_fn apply);
+void cache_flush_class(struct cache *cache, unsigned int size_class);
 
 /* @cache is NULL in a thread that is exiting. */
 struct slot cache_take(struct cache *cache, unsigned int size_class, bool stale);

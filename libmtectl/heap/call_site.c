@@ -11,7 +11,7 @@ struct call_site call_site_find(struct caller caller)
 	if (call_site_try(caller, &site))
 		return site;
 
-	high = stack_readable_end(thread_cache(true), frame);
+	high = stack_readable_end(thread_cache(), frame);
 	for (unsigned int depth = 0;; depth++) {
 		struct frame_record record = *(const struct frame_record *)frame;
 

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
-/* Starts the heap at the first allocation. */
-#include "heap/guard.h"
-#include "heap/region.h"
+/* The header and the control block, through which the daemon sees and switches the heap. */
+#include "heap/control.h"
 
 #define PATH_OPTIONS (~(HEAP_CHECKS | HEAP_FORCED | HEAP_ONLY))
 #define TABLE(first, last) { (uintptr_t)(first), (uintptr_t)(last), sizeof(*(first)) }
@@ -37,9 +36,6 @@ struct heap_header heap_header = {
 	.patch_sets = TABLE(heap_patch_sets, END_OF(heap_patch_sets)),
 };
 
-static struct lock start_lock;
-static bool started;
-
 void heap_set_options(uint32_t options)
 {
 	options |= heap_options() & HEAP_SANDBOXED;
@@ -58,58 +54,4 @@ void heap_stop(enum heap_stop_kind kind, const char *reason)
 	stop->reason[length] = '\0';
 	stop->kind = kind;
 	heap_set_options(0);
-}
-
-/* Sattolo's shuffle makes one cycle, so a tag comes back only after all the others. */
-static void shuffle_tags(unsigned int first)
-{
-	unsigned int tag;
-
-	for (tag = first; tag < 16; tag += 2)
-		heap.next_tag[tag] = tag;
-	for (tag = first + 2; tag < 16; tag += 2) {
-		unsigned int earlier = first + heap_random(tag) % ((tag - first) / 2) * 2;
-
-		heap.next_tag[tag] = heap.next_tag[earlier];
-		heap.next_tag[earlier] = tag;
-	}
-}
-
-static bool start(void)
-{
-	if (heap_header.stop.kind || !heap_configure())
-		return false;
-	heap.seed = heap_header.seed;
-	heap.page_size = heap_header.page_size;
-	heap.main_stack_top = heap_header.main_stack_top;
-	if (!region_start()) {
-		heap_stop(
-			HEAP_STOP_FINAL,
-			"there is no address space for the heap; raise its limits and restart it");
-		return false;
-	}
-	for (unsigned int last = 0; last < MTECTL_GRANULE; last++)
-		fill_bytes((uintptr_t)&heap.canaries[last][last + 1], MTECTL_GRANULE - 1 - last,
-			   HEAP_CANARY);
-	shuffle_tags(1);
-	shuffle_tags(2);
-	__atomic_store_n(&started, true, __ATOMIC_RELEASE);
-	return true;
-}
-
-bool heap_start(void)
-{
-	if (__atomic_load_n(&started, __ATOMIC_ACQUIRE))
-		return true;
-
-	lock(&start_lock);
-	if (!started)
-		start();
-	unlock(&start_lock);
-	return __atomic_load_n(&started, __ATOMIC_ACQUIRE);
-}
-
-void control_locks(lock_fn apply)
-{
-	apply(&start_lock);
 }

@@ -10,6 +10,7 @@
 #include <mtectl/granule.h>
 
 #include "abi/layout.h"
+#include "rt/lock.h"
 #include "rt/os.h"
 
 #define likely(condition) __builtin_expect(!!(condition), 1)
@@ -73,16 +74,8 @@ static inline uint32_t heap_random(uint64_t input)
 	return (mixed ^ mixed >> 32) * 0xd6e8feb86659fd93 >> 32;
 }
 
-bool heap_start(void);
 /* Turns the heap off, and tells the daemon why. */
 void heap_stop(enum heap_stop_kind kind, const char *reason);
 void heap_set_options(uint32_t options);
-
-/* Called for each of the heap's locks, in the order in which they nest. */
-typedef void (*lock_fn)(struct lock *lock);
-
-/* Each library's own: fills in the header, or returns false if the heap cannot start now. */
-bool heap_configure(void);
-void control_locks(lock_fn apply);
 
 #endif

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+/* What the hooks call around fork(). */
 #ifndef HEAP_FORK_H
 #define HEAP_FORK_H
 

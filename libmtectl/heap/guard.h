@@ -14,26 +14,25 @@ static inline size_t granule_up(size_t size)
 	return align_up(size, MTECTL_GRANULE);
 }
 
-/* All of these take the offset of the block's last byte. */
-static inline any_granule *last_granule(uintptr_t block, size_t last)
+static inline any_granule *last_granule(uintptr_t block, size_t size_minus_1)
 {
-	return (any_granule *)(block + (last & -MTECTL_GRANULE));
+	return (any_granule *)(block + (size_minus_1 & -MTECTL_GRANULE));
 }
 
-static inline any_granule canary_for(size_t last)
+static inline any_granule canary_for(size_t size_minus_1)
 {
-	return ((const any_granule *)heap.canaries)[last % MTECTL_GRANULE];
+	return ((const any_granule *)heap.canaries)[size_minus_1 % MTECTL_GRANULE];
 }
 
 /* For a block that is still zero. */
-static inline void canary_write(uintptr_t block, size_t last)
+static inline void canary_write(uintptr_t block, size_t size_minus_1)
 {
-	*last_granule(block, last) = canary_for(last);
+	*last_granule(block, size_minus_1) = canary_for(size_minus_1);
 }
 
-static inline bool canary_is_intact(uintptr_t block, size_t last)
+static inline bool canary_is_intact(uintptr_t block, size_t size_minus_1)
 {
-	any_granule found = *last_granule(block, last), canary = canary_for(last);
+	any_granule found = *last_granule(block, size_minus_1), canary = canary_for(size_minus_1);
 	uint64_t damaged;
 
 	/* Keeps the canary's bytes that differ. The block's own are zero in the pattern. */
@@ -47,17 +46,17 @@ static inline bool canary_is_intact(uintptr_t block, size_t last)
 }
 
 /* For a granule that has data. The old canary, if it is intact, leaves zeroes. */
-static inline void canary_remove(uintptr_t block, size_t last)
+static inline void canary_remove(uintptr_t block, size_t size_minus_1)
 {
-	*last_granule(block, last) ^= canary_for(last);
+	*last_granule(block, size_minus_1) ^= canary_for(size_minus_1);
 }
 
-static inline void canary_add(uintptr_t block, size_t last)
+static inline void canary_add(uintptr_t block, size_t size_minus_1)
 {
-	any_granule canary = canary_for(last);
+	any_granule canary = canary_for(size_minus_1);
 
-	*last_granule(block, last) =
-		(*last_granule(block, last) & (any_granule)(canary == 0)) | canary;
+	*last_granule(block, size_minus_1) =
+		(*last_granule(block, size_minus_1) & (any_granule)(canary == 0)) | canary;
 }
 
 void zero_and_tag(uintptr_t pointer, size_t size);

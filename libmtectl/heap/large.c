@@ -12,7 +12,6 @@
 #define MAX_SIZE (1UL << 46)
 #define ASK_KERNEL_SIZE (1UL << 30)
 
-static struct lock large_lock;
 static size_t live_bytes;
 
 /* An extent's first and last page are never used. */
@@ -28,14 +27,14 @@ static struct heap_extent *obtain(size_t size, size_t used)
 	if (size >= ASK_KERNEL_SIZE && !os_can_commit(used))
 		return NULL;
 
-	lock(&large_lock);
+	lock(LOCK_LARGE);
 	reused = quarantine_take(size);
 	extent = reused ?: extent_take(size);
 	if (extent) {
 		quarantine_age();
 		__atomic_fetch_add(&live_bytes, used, __ATOMIC_RELAXED);
 	}
-	unlock(&large_lock);
+	unlock(LOCK_LARGE);
 	return reused && !trap_clear(reused, true) ? NULL : extent;
 }
 
@@ -96,9 +95,9 @@ static bool grow(struct heap_extent *extent, size_t size)
 		return false;
 	if (!fits) {
 		trap_set_fences(extent, false);
-		lock(&large_lock);
+		lock(LOCK_LARGE);
 		fits = extent_grow(extent, needed);
-		unlock(&large_lock);
+		unlock(LOCK_LARGE);
 	}
 	if (!fits)
 		return false;
@@ -154,10 +153,10 @@ bool large_free(struct heap_extent *extent, uint32_t options, uint32_t stack)
 	extent->stack = stack;
 	trap_set(extent, options);
 
-	lock(&large_lock);
+	lock(LOCK_LARGE);
 	__atomic_fetch_sub(&live_bytes, extent->block_size, __ATOMIC_RELAXED);
 	quarantine_add(extent, options, live_bytes);
-	unlock(&large_lock);
+	unlock(LOCK_LARGE);
 
 	if (!(options & HEAP_ENABLED))
 		large_trim(false);
@@ -166,11 +165,11 @@ bool large_free(struct heap_extent *extent, uint32_t options, uint32_t stack)
 
 void large_trim(bool unmap)
 {
-	lock(&large_lock);
+	lock(LOCK_LARGE);
 	quarantine_empty();
 	if (unmap)
 		extent_unmap_free();
-	unlock(&large_lock);
+	unlock(LOCK_LARGE);
 }
 
 /* For audit mode, in which blocks that were freed earlier must not kill either. */
@@ -183,9 +182,4 @@ void large_unseal(void)
 size_t large_bytes_in_use(void)
 {
 	return __atomic_load_n(&live_bytes, __ATOMIC_RELAXED);
-}
-
-void large_locks(lock_fn apply)
-{
-	apply(&large_lock);
 }

@@ -13,6 +13,5 @@ bool large_free(struct heap_extent *extent, uint32_t options, uint32_t stack);
 void large_trim(bool unmap);
 void large_unseal(void);
 size_t large_bytes_in_use(void);
-void large_locks(lock_fn apply);
 
 #endif

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The life of arenas and of their objects, apart from the fast path in the header. */
+#include "heap/start.h"
 #include "heap/block.h"
 #include "heap/error.h"
 #include "heap/object_arena.h"
@@ -26,7 +27,6 @@ struct spare_blocks {
 struct object_arena *arena_buckets[1 << ARENA_BUCKET_BITS];
 
 /* For the buckets and everything spare. Nothing else is locked inside it. */
-static struct lock arenas_lock;
 static struct object_arena *spare_arenas;
 static struct spare_blocks spare_blocks[BLOCK_SIZES];
 static struct object_header *no_free_lists[OBJECT_CLASSES];
@@ -58,9 +58,9 @@ struct object_arena *object_arena_search(const void *owner)
 {
 	struct object_arena *arena;
 
-	lock(&arenas_lock);
+	lock(LOCK_OBJECT_ARENAS);
 	arena = move_to_front(owner);
-	unlock(&arenas_lock);
+	unlock(LOCK_OBJECT_ARENAS);
 	return arena;
 }
 
@@ -69,17 +69,17 @@ struct object_arena *object_arena_new(const struct object_kind *kind, const void
 {
 	struct object_arena **bucket = arena_bucket(owner), *arena;
 
-	lock(&arenas_lock);
+	lock(LOCK_OBJECT_ARENAS);
 	arena = spare_arenas;
 	if (likely(arena)) {
 		spare_arenas = arena->next_in_bucket;
 	} else {
-		unlock(&arenas_lock);
+		unlock(LOCK_OBJECT_ARENAS);
 		arena = heap_start() ? region_take_struct(sizeof(*arena)) : NULL;
 		if (!arena)
 			return NULL;
 		arena->free_lists = no_free_lists;
-		lock(&arenas_lock);
+		lock(LOCK_OBJECT_ARENAS);
 	}
 	arena->owner = owner;
 	arena->kind = kind;
@@ -88,7 +88,7 @@ struct object_arena *object_arena_new(const struct object_kind *kind, const void
 	arena->private = 0;
 	arena->next_in_bucket = *bucket;
 	__atomic_store_n(bucket, arena, __ATOMIC_RELEASE);
-	unlock(&arenas_lock);
+	unlock(LOCK_OBJECT_ARENAS);
 	return arena;
 }
 
@@ -117,12 +117,12 @@ static void release_block(struct object_block *block, struct call_site site)
 
 	block->reset_site = site.sites[0];
 	block->next = NULL;
-	lock(&arenas_lock);
+	lock(LOCK_OBJECT_ARENAS);
 	*(spares->first ? &spares->last->next : &spares->first) = block;
 	spares->last = block;
 	spares->bytes += block->size;
 	block = pop_spare(spares, SPARE_LIMIT);
-	unlock(&arenas_lock);
+	unlock(LOCK_OBJECT_ARENAS);
 
 	if (block) {
 		block->magic = 0;
@@ -137,9 +137,9 @@ static struct object_block *take_block(const struct object_arena *arena, size_t 
 	struct labelled_stack stack;
 	struct object_block *block;
 
-	lock(&arenas_lock);
+	lock(LOCK_OBJECT_ARENAS);
 	block = pop_spare(spares_of_size(size), SPARE_DELAY);
-	unlock(&arenas_lock);
+	unlock(LOCK_OBJECT_ARENAS);
 	if (block)
 		return block;
 	return block_allocate(
@@ -518,16 +518,11 @@ void object_arena_delete_at(struct object_arena *arena, struct caller caller)
 	arena->block = NULL;
 	arena->cursor = arena->limit = 0;
 
-	lock(&arenas_lock);
+	lock(LOCK_OBJECT_ARENAS);
 	move_to_front(arena->owner);
 	__atomic_store_n(arena_bucket(arena->owner), arena->next_in_bucket, __ATOMIC_RELEASE);
 	arena->owner = NULL;
 	arena->next_in_bucket = spare_arenas;
 	spare_arenas = arena;
-	unlock(&arenas_lock);
-}
-
-void object_arena_locks(lock_fn apply)
-{
-	apply(&arenas_lock);
+	unlock(LOCK_OBJECT_ARENAS);
 }

@@ -178,6 +178,4 @@ MTECTL_INLINE void *object_resize(void *object, size_t size, struct caller calle
 struct object_arena *object_arena_of(const void *object);
 size_t object_size(const void *object);
 
-void object_arena_locks(lock_fn apply);
-
 #endif

@@ -20,7 +20,6 @@ struct area {
 	enum os_memory kind;
 };
 
-static struct lock region_lock;
 static struct area spans, span_units, extents, extent_units, structs, states, stack_ids;
 
 /* Makes sure that @more bytes can be taken. */
@@ -57,7 +56,7 @@ static uintptr_t take(struct area *area, size_t size, struct area *shadow, size_
 	size_t spare = area == &spans ? HEAP_UNIT : 0;
 	uintptr_t start = 0;
 
-	lock(&region_lock);
+	lock(LOCK_REGION);
 	if (area_reserve(shadow, shadow_size) && area_reserve(area, size + spare)) {
 		area_take(shadow, shadow_size);
 		start = area_take(area, size);
@@ -66,7 +65,7 @@ static uintptr_t take(struct area *area, size_t size, struct area *shadow, size_
 			heap.low = spans.anchor - spans.used;
 		}
 	}
-	unlock(&region_lock);
+	unlock(LOCK_REGION);
 	return start;
 }
 
@@ -152,9 +151,4 @@ bool region_start(void)
 	/* It also parts small blocks from large ones in the memory map, which the daemon sums up. */
 	os_set_apart(heap.origin - HEAP_UNIT, HEAP_UNIT, true);
 	return true;
-}
-
-void region_locks(lock_fn apply)
-{
-	apply(&region_lock);
 }

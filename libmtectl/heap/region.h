@@ -5,7 +5,6 @@
 #include "heap/control.h"
 
 bool region_start(void);
-void region_locks(lock_fn apply);
 
 /* Each returns zeroed memory that is never given back, or 0. */
 uintptr_t region_take_span(size_t size);

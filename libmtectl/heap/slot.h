@@ -18,10 +18,10 @@ static inline uintptr_t next_pointer(uintptr_t pointer)
 	return mtectl_with_tag(pointer, heap.next_tag[pointer >> MTECTL_TAG_SHIFT]);
 }
 
-/* Above HEAP_EXACT_MAX, @last is 0. */
-static inline void slot_begin(struct slot slot, size_t last, bool traced)
+/* Above HEAP_EXACT_MAX, the size is kept in the span, and @size_minus_1 is 0. */
+static inline void slot_begin(struct slot slot, size_t size_minus_1, bool traced)
 {
-	*slot.state = (last | (traced ? SLOT_TRACED : 0)) ^ slot_key(slot.pointer);
+	*slot.state = (size_minus_1 | (traced ? SLOT_TRACED : 0)) ^ slot_key(slot.pointer);
 }
 
 /* @stack has the allocation's as its parent. */
@@ -32,18 +32,18 @@ static inline void slot_remember(struct slot slot, size_t size, uint32_t stack)
 		(struct heap_past_block){ slot.pointer, size, stack };
 }
 
-/* @last is the size less 1, and below HEAP_EXACT_MAX. Returns false on a miss. */
-MTECTL_INLINE bool slot_allocate(size_t last, bool traced, uintptr_t frame, void **block)
+/* @size_minus_1 is below HEAP_EXACT_MAX. Returns false on a miss. */
+MTECTL_INLINE bool slot_allocate(size_t size_minus_1, bool traced, uintptr_t frame, void **block)
 {
 	struct cache *cache = thread_cache_peek();
 	uint32_t stack = 0;
 	struct slot slot;
 
 	if (unlikely(!cache || (traced && !stack_recognise(cache, frame, &stack)) ||
-		     !bin_pop(bin_at(cache, last & -MTECTL_GRANULE), &slot)))
+		     !bin_pop(bin_at(cache, size_minus_1 & -MTECTL_GRANULE), &slot)))
 		return false;
-	slot_begin(slot, last, traced);
-	canary_write(slot.pointer, last);
+	slot_begin(slot, size_minus_1, traced);
+	canary_write(slot.pointer, size_minus_1);
 	if (traced)
 		*stack_id_of(slot.state) = stack;
 	*block = (void *)slot.pointer;
@@ -68,8 +68,8 @@ MTECTL_INLINE bool slot_locate(uintptr_t pointer, uint16_t **state, size_t *slot
 }
 
 /* The block is live. Returns false, having changed nothing, if block_free() is needed. */
-MTECTL_INLINE bool slot_free(struct slot slot, uint64_t state, size_t slot_size, size_t last,
-			     bool traced, uintptr_t frame)
+MTECTL_INLINE bool slot_free(struct slot slot, uint64_t state, size_t slot_size,
+			     size_t size_minus_1, bool traced, uintptr_t frame)
 {
 	struct cache *cache = thread_cache_peek();
 	struct slot *top;
@@ -81,7 +81,7 @@ MTECTL_INLINE bool slot_free(struct slot slot, uint64_t state, size_t slot_size,
 	top = bin->top;
 	if (unlikely(top == bin->limit))
 		return false;
-	if (unlikely(!canary_is_intact(slot.pointer, last)))
+	if (unlikely(!canary_is_intact(slot.pointer, size_minus_1)))
 		return false;
 
 	if (traced) {
@@ -89,7 +89,7 @@ MTECTL_INLINE bool slot_free(struct slot slot, uint64_t state, size_t slot_size,
 
 		if (unlikely(!stack_recognise(cache, frame, &stack)))
 			return false;
-		slot_remember(slot, last + 1, stack);
+		slot_remember(slot, size_minus_1 + 1, stack);
 	}
 	*slot.state = state | SLOT_FREE;
 	slot.pointer = next_pointer(slot.pointer);

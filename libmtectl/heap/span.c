@@ -10,7 +10,6 @@
 /* They keep up to this much more in a program that has come back for what was given away. */
 #define MISSED_MAX (32UL << 20)
 
-static struct lock pool_lock;
 /* Spans that still have their memory come first. */
 static struct list pools[CLASSES];
 static struct list idle_by_age;
@@ -35,15 +34,11 @@ static void publish(struct heap_span *span)
 static struct heap_span *span_new(unsigned int size_class)
 {
 	size_t slot_size = class_size(size_class);
-	size_t size = align_up(slot_size * (slot_size > HEAP_UNIT / 4 ? 2 : 4), HEAP_UNIT);
-	size_t count = size / slot_size, words, sizes, i;
+	size_t size = class_span_size(size_class), count = class_slot_count(size_class);
 	/* A state past the last slot lets the fast free reject the span's tail. */
-	size_t state_count = count + !!(size % slot_size);
+	size_t state_count = count + (count * slot_size < size), words, sizes, i;
 	struct heap_span *span;
 
-	/* The next span begins with an even slot, which must not touch another. */
-	if (count % 2 && state_count == count)
-		count--;
 	words = (count + 63) / 64;
 	sizes = size_class < EXACT_CLASSES ? 0 : count;
 
@@ -116,13 +111,12 @@ static void make_way(size_t size)
 		discard_idle(idle_bytes - size);
 }
 
-/* Returns an empty span, or NULL. */
 struct heap_span *span_obtain(unsigned int size_class)
 {
 	struct list *pool = &pools[size_class];
 	struct heap_span *span;
 
-	lock(&pool_lock);
+	lock(LOCK_SPANS);
 	if (pool->first) {
 		span = list_item(pool->first, struct heap_span, link);
 		list_remove(pool, &span->link);
@@ -143,19 +137,19 @@ struct heap_span *span_obtain(unsigned int size_class)
 		list_append(pool, &span->link);
 		span = NULL;
 	}
-	unlock(&pool_lock);
+	unlock(LOCK_SPANS);
 	return span;
 }
 
 void span_retire(struct heap_span *span)
 {
-	lock(&pool_lock);
+	lock(LOCK_SPANS);
 	list_prepend(&pools[span->size_class], &span->link);
 	list_append(&idle_by_age, &span->age);
 	idle_bytes += span->size;
 	used_bytes -= span->size;
 	discard_idle(idle_allowance() + missed_bytes);
-	unlock(&pool_lock);
+	unlock(LOCK_SPANS);
 }
 
 static void unmap_pool(struct list *pool)
@@ -177,15 +171,15 @@ void span_trim(bool unmap)
 {
 	unsigned int size_class;
 
-	lock(&pool_lock);
+	lock(LOCK_SPANS);
 	discard_idle(0);
 	missed_bytes = 0;
 	for (size_class = 0; unmap && size_class < CLASSES; size_class++)
 		unmap_pool(&pools[size_class]);
-	unlock(&pool_lock);
+	unlock(LOCK_SPANS);
 }
 
-void span_locks(lock_fn apply)
+size_t span_idle_bytes(void)
 {
-	apply(&pool_lock);
+	return __atomic_load_n(&idle_bytes, __ATOMIC_RELAXED);
 }

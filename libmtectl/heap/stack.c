@@ -1,13 +1,12 @@
 // SPDX-License-Identifier: MIT
 /* Walks frame pointers without ever faulting, and keeps the stacks in the depot. */
-#include "heap/block.h"
+#include "heap/lookup.h"
 #include "heap/stack.h"
 
 #define PROBE_STEP 4096UL
 /* A frame this far from the thread's stack, or from the first frame, is on another stack. */
 #define STACK_REACH (64UL << 20)
 
-static struct lock depot_lock;
 static uint32_t stacks_stored, evictions;
 
 /* glibc keeps the control block of every thread but the first at the top of its stack. */
@@ -102,10 +101,10 @@ static NOINLINE uint32_t record(struct cache *cache, uintptr_t frame, uint32_t p
 	if (!stack.id || depot_find(stack.id, stack.id) >= 0)
 		return stack.id;
 
-	lock(&depot_lock);
+	lock(LOCK_DEPOT);
 	if (depot_find(stack.id, stack.id) < 0)
 		store(&stack);
-	unlock(&depot_lock);
+	unlock(LOCK_DEPOT);
 	return stack.id;
 }
 
@@ -122,9 +121,4 @@ uintptr_t stack_readable_end(struct cache *cache, uintptr_t frame)
 	if (cache && on_own_stack(&cache->window, frame))
 		return cache->window.high;
 	return (frame | (PROBE_STEP - 1)) - sizeof(struct frame_record);
-}
-
-void stack_locks(lock_fn apply)
-{
-	apply(&depot_lock);
 }

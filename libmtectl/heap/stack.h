@@ -13,7 +13,6 @@
 uint32_t stack_capture(struct cache *cache, uintptr_t frame, uint32_t parent);
 /* Frame records between @frame and this address can be read. @cache may be NULL. */
 uintptr_t stack_readable_end(struct cache *cache, uintptr_t frame);
-void stack_locks(lock_fn apply);
 
 /* Returns the cell that has @wanted in the group of @id, trying its home first; or -1. */
 static inline int depot_find(uint32_t id, uint32_t wanted)

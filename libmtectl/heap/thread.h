@@ -40,16 +40,15 @@ static inline struct cache *thread_cache_peek(void)
 
 #endif
 
-struct cache *thread_cache_find(bool allocating);
+struct cache *thread_cache_find(void);
 
 /* NULL if the heap cannot start, or the thread is exiting. */
-static inline struct cache *thread_cache(bool allocating)
+static inline struct cache *thread_cache(void)
 {
-	return thread_cache_peek() ?: thread_cache_find(allocating);
+	return thread_cache_peek() ?: thread_cache_find();
 }
 
 void thread_exiting(void);
 void thread_forget_others(void);
-void thread_locks(lock_fn apply);
 
 #endif

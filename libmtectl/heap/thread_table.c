@@ -3,6 +3,7 @@
  * The attached heap is unknown to the dynamic linker and so has no thread-local
  * storage. It looks caches up by thread pointer, which glibc reuses.
  */
+#include "heap/start.h"
 #include "heap/thread.h"
 
 #define CELLS (1 << THREAD_TABLE_BITS)
@@ -16,7 +17,6 @@ static int exited_ids[CELLS];
 /* The cells that were ever used, so that fork need not touch the whole table. */
 static uint16_t used_cells[CELLS];
 static size_t used_count;
-static struct lock table_lock;
 
 static struct thread_cell *probe(size_t step)
 {
@@ -53,7 +53,7 @@ static void occupy(struct thread_cell *cell, uintptr_t key, struct cache *cache)
 	cell->key = key;
 }
 
-struct cache *thread_cache_find(bool allocating)
+struct cache *thread_cache_find(void)
 {
 	struct thread_cell *cell = find_key(thread_pointer());
 	struct cache *cache = NULL;
@@ -64,13 +64,13 @@ struct cache *thread_cache_find(bool allocating)
 	if ((cell && exited_ids[cell - thread_table] == os_thread_id()) || !heap_start())
 		return NULL;
 
-	lock(&table_lock);
+	lock(LOCK_THREAD_TABLE);
 	cell = find_vacancy();
 	if (cell)
 		cache = cache_new();
 	if (cache)
 		occupy(cell, thread_pointer(), cache);
-	unlock(&table_lock);
+	unlock(LOCK_THREAD_TABLE);
 	return cache;
 }
 
@@ -79,14 +79,14 @@ void thread_exiting(void)
 	struct cache *cache = NULL;
 	struct thread_cell *cell;
 
-	lock(&table_lock);
+	lock(LOCK_THREAD_TABLE);
 	cell = find_key(thread_pointer()) ?: find_vacancy();
 	if (cell) {
 		cache = cell->cache;
 		exited_ids[cell - thread_table] = os_thread_id();
 		occupy(cell, thread_pointer() | EXITED, NULL);
 	}
-	unlock(&table_lock);
+	unlock(LOCK_THREAD_TABLE);
 	if (cache)
 		cache_delete(cache);
 }
@@ -102,9 +102,4 @@ void thread_forget_others(void)
 		if (cell->cache && cell->key != thread_pointer())
 			occupy(cell, cell->key | EXITED, NULL);
 	}
-}
-
-void thread_locks(lock_fn apply)
-{
-	apply(&table_lock);
 }

@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: MIT
 /* The preloaded heap keeps each thread's cache in thread-local storage. */
+#include "heap/start.h"
 #include "heap/thread.h"
 
 __thread struct cache *own_cache;
 /* A thread frees a few more blocks after thread_exiting(), when a new cache would leak. */
 static __thread bool exiting;
 
-struct cache *thread_cache_find(bool allocating)
+struct cache *thread_cache_find(void)
 {
 	if (exiting || !heap_start())
 		return NULL;
@@ -28,9 +29,5 @@ void thread_exiting(void)
 
 /* Other threads' storage is gone after fork, and is made afresh for new ones. */
 void thread_forget_others(void)
-{
-}
-
-void thread_locks(lock_fn apply)
 {
 }

@@ -3,6 +3,7 @@
 #include <malloc.h>
 #include <stdlib.h>
 
+#include "heap/start.h"
 #include "hooks/entry.h"
 
 void free_sized(void *pointer, size_t size);

@@ -13,6 +13,7 @@
 #include <sys/random.h>
 #include <unistd.h>
 
+#include "heap/start.h"
 #include "hooks/loads.h"
 #include "inspect/planner.h"
 #include "preload/preload.h"

@@ -4,6 +4,7 @@
 #include <linux/futex.h>
 #include <linux/prctl.h>
 #include <sys/mman.h>
+#include <time.h>
 
 #include "rt/os.h"
 #include "rt/system_call.h"
@@ -115,25 +116,23 @@ void os_print_line(const char *start, const char *middle, const char *end)
 	CALL(write, 2, (uintptr_t)line, size);
 }
 
-enum {
-	UNLOCKED,
-	LOCKED,
-	CONTENDED
-};
-
-void lock(struct lock *lock)
+void os_wait(const void *word, uint32_t value, unsigned int milliseconds)
 {
-	uint32_t expected = UNLOCKED;
+	struct timespec timeout = { .tv_nsec = milliseconds * 1000000L };
 
-	if (__atomic_compare_exchange_n(&lock->word, &expected, LOCKED, false, __ATOMIC_ACQUIRE,
-					__ATOMIC_RELAXED))
-		return;
-	while (__atomic_exchange_n(&lock->word, CONTENDED, __ATOMIC_ACQUIRE) != UNLOCKED)
-		CALL(futex, (uintptr_t)&lock->word, FUTEX_WAIT_PRIVATE, CONTENDED);
+	CALL(futex, (uintptr_t)word, FUTEX_WAIT_PRIVATE, value, (uintptr_t)&timeout);
 }
 
-void unlock(struct lock *lock)
+void os_wake(const void *word)
 {
-	if (__atomic_exchange_n(&lock->word, UNLOCKED, __ATOMIC_RELEASE) == CONTENDED)
-		CALL(futex, (uintptr_t)&lock->word, FUTEX_WAKE_PRIVATE, 1);
+	CALL(futex, (uintptr_t)word, FUTEX_WAKE_PRIVATE, 1);
+}
+
+/* The architected timer, which needs no system call. */
+uint64_t os_clock_ms(void)
+{
+	uint64_t ticks, per_second;
+
+	__asm__ volatile("mrs %0, cntvct_el0\nmrs %1, cntfrq_el0" : "=r"(ticks), "=r"(per_second));
+	return ticks / (per_second / 1000);
 }

@@ -29,6 +29,10 @@ bool os_stop_checks(void);
 bool os_set_all_threads(struct mtectl_setting setting);
 /* Has the daemon examine what was loaded, if module and daemon are there. */
 void os_load_call(void);
+/* Sleeps while the 32 bits at @word are @value, for @milliseconds (below 1000) at most. */
+void os_wait(const void *word, uint32_t value, unsigned int milliseconds);
+void os_wake(const void *word);
+uint64_t os_clock_ms(void);
 int os_thread_id(void);
 bool os_is_main_thread(void);
 void os_print_line(const char *start, const char *middle, const char *end);
@@ -37,12 +41,5 @@ static inline uintptr_t thread_pointer(void)
 {
 	return (uintptr_t)__builtin_thread_pointer();
 }
-
-struct lock {
-	uint32_t word;
-};
-
-void lock(struct lock *lock) HIDDEN;
-void unlock(struct lock *lock) HIDDEN;
 
 #endif
