@@ -4,12 +4,15 @@
  * the store. That loop runs under @mutex, and none of its handlers blocks.
  */
 #include <poll.h>
+#include <string.h>
 #include <sys/eventfd.h>
 
 #include "base/timestamp.h"
 #include "enforce/auto_attach.h"
 #include "enforce/catch_up.h"
 #include "enforce/holds.h"
+
+#define POLL_USEC (5 * USEC_PER_SEC)
 
 struct auto_attach {
 	pthread_t thread;
@@ -21,6 +24,7 @@ struct auto_attach {
 	/* These two need the module, and so are made later. */
 	struct holds *holds;
 	struct process_events *events;
+	sd_event_source *poll_timer; /* while there are rules, and no events to be had */
 };
 
 static void *run_loop(void *data)
@@ -68,19 +72,33 @@ static int watch(struct auto_attach *auto_attach, const struct policy *policy)
 	return process_events_set_policy(auto_attach->events, policy);
 }
 
+static int on_poll(sd_event_source *timer, uint64_t now, void *data)
+{
+	struct auto_attach *auto_attach = data;
+
+	catch_up_scan(&auto_attach->catch_up);
+	sd_event_source_set_time_relative(timer, POLL_USEC);
+	return sd_event_source_set_enabled(timer, SD_EVENT_ONESHOT);
+}
+
 void auto_attach_watch(struct auto_attach *auto_attach, const struct policy *policy)
 {
 	int err;
 
 	pthread_mutex_lock(&auto_attach->mutex);
 	err = watch(auto_attach, policy);
+	auto_attach->poll_timer = sd_event_source_disable_unref(auto_attach->poll_timer);
+	if (err && policy->count)
+		sd_event_add_time_relative(auto_attach->event, &auto_attach->poll_timer,
+					   CLOCK_MONOTONIC, POLL_USEC, 0, on_poll, auto_attach);
 	pthread_mutex_unlock(&auto_attach->mutex);
-	if (err == -EOPNOTSUPP)
+	if (err)
 		log_error(
 			err,
-			"The loaded module is too old to report starts; reboot, or replace it as in mtectld(8)");
-	else if (err)
-		log_error(err, "Rules will reach new processes only at a reload: %m");
+			"Cannot hold processes as they start, so rules reach them seconds late: %s",
+			err == -EOPNOTSUPP ?
+				"the loaded module is too old; reboot, or see mtectld(8)" :
+				strerror(-err));
 }
 
 void auto_attach_scan(struct auto_attach *auto_attach)
@@ -99,8 +117,9 @@ static int open_loop(struct auto_attach *auto_attach)
 	err = job_queues_new(auto_attach->event, &auto_attach->jobs);
 	if (err)
 		return err;
-	auto_attach->catch_up =
-		(struct catch_up){ .event = auto_attach->event, .jobs = auto_attach->jobs };
+	auto_attach->catch_up = (struct catch_up){ .event = auto_attach->event,
+						   .jobs = auto_attach->jobs,
+						   .has_lost_events = true };
 	auto_attach->stop_fd = eventfd(0, EFD_CLOEXEC);
 	if (auto_attach->stop_fd < 0)
 		return -errno;

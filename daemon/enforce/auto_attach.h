@@ -10,7 +10,10 @@ struct auto_attach;
 int auto_attach_start(struct auto_attach **auto_attach);
 /* For the daemon's exit: ends all holds. It frees nothing, since jobs may still be running. */
 void auto_attach_stop(struct auto_attach *auto_attach);
-/* Has the module hold the starts that @policy may cover. Logs its own failure. */
+/*
+ * Has the module hold the starts that @policy may cover, or else scans every few seconds.
+ * auto_attach_scan() must follow, for what started before, and to wake the thread.
+ */
 void auto_attach_watch(struct auto_attach *auto_attach, const struct policy *policy);
 /* Looks through all processes, in the background. */
 void auto_attach_scan(struct auto_attach *auto_attach);

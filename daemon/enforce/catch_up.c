@@ -126,7 +126,7 @@ static struct found_process describe(const struct process *process)
 	return (struct found_process){ process->pid, process_user(process), process->inode };
 }
 
-void catch_up_add(const struct process_event *event, void *catch_up)
+void catch_up_add(const struct process_event *event, void *data)
 {
 	static const unsigned int needs[] = {
 		[PROCESS_EVENT_EXEC] = NEED_HEAP,
@@ -135,11 +135,14 @@ void catch_up_add(const struct process_event *event, void *catch_up)
 		[PROCESS_EVENT_MOVED] = NEED_RULE,
 	};
 	__cleanup(process_close) struct process process = PROCESS_NONE;
+	struct catch_up *catch_up = data;
 
-	if (event->kind == PROCESS_EVENT_LOST)
+	if (event->kind == PROCESS_EVENT_LOST) {
+		catch_up->has_lost_events = true;
 		catch_up_scan(catch_up);
-	else if (!process_reopen(event->pid, event->pid_inode, &process))
+	} else if (!process_reopen(event->pid, event->pid_inode, &process)) {
 		add_task(catch_up, describe(&process), needs[event->kind]);
+	}
 }
 
 struct scan {
@@ -179,7 +182,7 @@ static void on_scan_done(void *data)
 	struct catch_up *catch_up = data;
 
 	for (size_t i = 0; i < catch_up->found_count; i++)
-		add_task(catch_up, catch_up->found[i], NEED_HEAP);
+		add_task(catch_up, catch_up->found[i], catch_up->scan_needs);
 	free(TAKE(catch_up->found));
 	catch_up->found_count = 0;
 	catch_up->is_scanning = false;
@@ -192,6 +195,8 @@ void catch_up_scan(struct catch_up *catch_up)
 	catch_up->must_scan_again = catch_up->is_scanning;
 	if (catch_up->is_scanning)
 		return;
+	catch_up->scan_needs = NEED_HEAP | (catch_up->has_lost_events ? NEED_REFRESH : 0);
+	catch_up->has_lost_events = false;
 	catch_up->scan = (struct job){ JOB_SCAN, 0, run_scan, on_scan_done, .data = catch_up };
 	catch_up->is_scanning = !job_add(catch_up->jobs, &catch_up->scan);
 }

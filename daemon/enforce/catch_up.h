@@ -10,7 +10,10 @@ struct catch_up {
 	sd_event *event;
 	struct job_queues *jobs;
 	void *tasks; /* a tsearch() tree, with at most one for each process */
+	/* The next scan refreshes every heap, since a new seccomp filter leaves no mark on it. */
+	bool has_lost_events;
 	struct job scan;
+	unsigned int scan_needs;
 	bool is_scanning, must_scan_again;
 	/* Belongs to the scan's job while that runs. */
 	struct found_process *found;

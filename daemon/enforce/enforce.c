@@ -190,7 +190,7 @@ int enforce_late(const struct process *process, unsigned int needs)
 	if (now.heap == HEAP_KIND_UNKNOWN)
 		return -ETIME;
 
-	if (now.is_waiting || needs & NEED_REFRESH)
+	if (now.is_waiting || (needs & NEED_REFRESH && now.heap == HEAP_KIND_OURS))
 		err = protect_refresh(process, &failure);
 	if (err && err != -ESRCH)
 		note_failed_refresh(&candidate, &failure);

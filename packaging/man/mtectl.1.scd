@@ -13,7 +13,8 @@ mtectl - catch heap bugs in running processes with Arm memory tagging
 # COMMANDS
 
 *status* [*--pid* _N_]
-	What is protected, as the kernel sees it. This is the default.
+	What is protected, and whether since its start, as the kernel sees it; and
+	why a process that a rule covers is not. This is the default.
 
 *enable* *--pid* _N_ | *--unit* _U_
 	Protects a running process, or a service now and at every later start.

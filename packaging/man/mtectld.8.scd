@@ -14,8 +14,15 @@ mtectld - turn on memory tagging in processes, and record their faults
 
 mtectld carries out the requests of *mtectl*(1) and the rules in its
 configuration, and turns tag faults into reports. It needs the kernel module
-mtectl.ko. Processes stay protected while it is stopped, and their faults are
-kept for it.
+mtectl.ko. While it is stopped, processes stay protected until they load a
+library, and their faults are kept for it.
+
+A process that a rule covers is held as it starts, and protected before its first
+allocation. If mtectld is down or does not answer, the process starts
+unprotected within 2 s, and is attached to later.
+
+At boot, ordinary services wait for mtectld, for 20 s at most. If there are
+rules it starts even if it is not enabled, unless it is masked.
 
 Root may do everything. Other users may see their own processes and faults.
 
@@ -26,10 +33,6 @@ all other users together 64.
 
 _/etc/mtectl/mtectld.conf_, _/etc/mtectl/mtectld.conf.d/\*.conf_
 	Rules and settings; see *mtectld.conf*(5).
-
-_/etc/systemd/system/\*.d/zz-mtectl.conf_
-	The drop-ins that preload the heap into units. mtectld writes and removes
-	them.
 
 _/run/mtectl/io.mtectl_
 	The varlink socket. *varlinkctl introspect* describes it.

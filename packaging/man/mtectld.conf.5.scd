@@ -27,19 +27,17 @@ rules.
 
 A rule has exactly one of *Unit=*, *Executable=* and *CGroup=*. The last rule
 that matches a process counts, and those from *mtectl enable --unit* come last.
+A process that starts under a rule is protected before its first allocation.
+*mtectl status* lists those that could not be, with the reason.
 
 *Unit=*_name_
-	A service or scope. A template stands for all of its instances. A service
-	gets a drop-in that preloads the heap at every start, whether or not it can
-	take the heap, so try it with *mtectl enable --unit* first.
+	A service or scope. A template stands for all of its instances.
 
 *Executable=*_path_
-	An absolute path. Symbolic links are followed. The process is protected
-	within about a second of its start.
+	An absolute path. Symbolic links are followed.
 
 *CGroup=*_path_
-	A cgroup such as _/db.slice_, with all below it. Its processes are protected
-	within about a second of their start.
+	A cgroup such as _/db.slice_, with all below it.
 
 *Mode=*sync|async|asymm|off
 	How tags are checked; *off* exempts. The default is *sync*, which also takes

@@ -6,14 +6,14 @@
 
 DROP_INS=/etc/systemd/system/redis-server.service.d
 
-# Redis twice under load, one with the heap preloaded and one attached to, and in $pid an
+# Redis twice under load, one protected from its start and one attached to, and in $pid an
 # audited process that is yet to commit its bug.
 start_protected() {
 	mtectl enable --unit redis-server
 	start_unit
 	start_lone
 	unit_pid=$(pid_at $UNIT_PORT) lone_pid=$(pid_at $LONE_PORT)
-	grep -q 'libmtectl-heap\.so' "/proc/$unit_pid/maps"
+	has_status "$unit_pid" .from_start
 	mtectl enable --pid "$lone_pid"
 	start bug --wait use_after_free
 	mtectl enable --audit --pid "$pid"
@@ -37,7 +37,7 @@ expect_audited_to_survive() {
 	finish 0
 }
 
-expect_no_unit_preloads() {
+expect_no_units_left() {
 	[[ ! -e $DROP_INS ]]
 	expect_status 1 grep -r libmtectl /etc/systemd /run/systemd/system
 	expect_equal "$(systemctl show -P Environment redis-server)" ""
@@ -78,13 +78,19 @@ test_library() {
 	expect_json "$(faults_of $!)" '.cause == "stale-frame"'
 }
 
-# dpkg takes the same steps for the same version as for a higher one.
+# dpkg takes the same steps for the same version as for a higher one. The drop-in is as 0.1.0 wrote it.
 test_upgrade() {
 	local daemon
 	start_protected
 	daemon=$(daemon_pid)
+	mkdir $DROP_INS
+	printf '%s\n' "# Written by mtectld, which also removes it; see 'mtectl disable --unit'." '[Service]' \
+		'Environment=MTECTL_HEAP=sync LD_PRELOAD=libmtectl-heap.so' >$DROP_INS/zz-mtectl.conf
+	systemctl daemon-reload
 	dpkg --install /mnt/share/first/{mtectl,libmtectl0}_*.deb
 
+	[[ ! -e $DROP_INS ]]
+	expect_equal "$(systemctl show -P Environment redis-server)" ""
 	systemctl is-active mtectld mtectld.socket
 	(($(daemon_pid) != daemon))
 	grep -q 'libmtectl-heap.*(deleted)' "/proc/$lone_pid/maps"
@@ -105,10 +111,11 @@ test_upgrade_to_another_heap() {
 	grep 'module stays in use' upgrade.log
 	expect_match "$(dkms status mtectl)" '^mtectl/[^,]*\+next, [^,]*, aarch64: installed$'
 
-	for old in "$unit_pid" "$lone_pid" "$pid"; do
-		expect_json "$(status_of "$old")" '.mode == "sync" and (.reason | test("another mtectl version"))'
-		expect_error 1 'another mtectl version; restart it' mtectl enable --pid "$old"
-		expect_error 1 'another mtectl version; restart it' mtectl disable --pid "$old"
+	for old in "$unit_pid" "$lone_pid"; do
+		has_status "$old" '.protected and .mode == "sync"'
+		expect_json "$(query disable --json --pid "$old")" '.mode == "off"'
+		expect_json "$(query enable --json --audit --pid "$old")" '.protected and .audit'
+		expect_json "$(query enable --json --pid "$old")" '.protected and (.audit | not)'
 	done
 	mtectl reload
 	expect_both_unharmed
@@ -133,7 +140,7 @@ test_remove() {
 	cp faults /root/faults
 
 	apt remove -y mtectl
-	expect_no_unit_preloads
+	expect_no_units_left
 	expect_both_unharmed
 	expect_audited_to_survive
 	expect_not_caught $UNIT_PORT
@@ -145,22 +152,22 @@ test_remove() {
 	expect_match "$(<child.err)" 'libmtectl-heap.so.*ignored'
 
 	systemctl restart redis-server
-	expect_status 1 grep -qa LD_PRELOAD "/proc/$(pid_at $UNIT_PORT)/environ"
+	expect_status 1 grep -q libmtectl "/proc/$(pid_at $UNIT_PORT)/maps"
 }
 
 test_rule_returns() {
 	apt install -y /mnt/share/next/mtectl_*.deb
 	systemctl start mtectld
 	mtectl export | cmp - /root/faults
-	[[ -e $DROP_INS/zz-mtectl.conf ]]
+	start_unit
+	has_status "$(pid_at $UNIT_PORT)" '.protected and .from_start'
 }
 
 test_rule_survives_reboot() {
 	expect_status 1 cmp -s /root/boot_id /proc/sys/kernel/random/boot_id
 	defer systemctl stop redis-server
 	systemctl start multi-user.target
-	grep -q 'libmtectl-heap\.so' "/proc/$(pid_at $UNIT_PORT)/maps"
-	expect_json "$(status_of "$(pid_at $UNIT_PORT)")" .protected
+	has_status "$(pid_at $UNIT_PORT)" '.protected and .from_start'
 	mtectl export | cmp - /root/faults
 	expect_caught $UNIT_PORT
 }
@@ -178,7 +185,7 @@ test_lockdown() {
 test_purge() {
 	start_protected
 	apt purge -y mtectl mtectl-dkms libmtectl0 libmtectl-dev
-	expect_no_unit_preloads
+	expect_no_units_left
 	expect_both_unharmed
 	expect_audited_to_survive
 	expect_not_caught $UNIT_PORT

@@ -8,6 +8,10 @@ MAX_DELAY_SECONDS=40
 test_service_is_protected_from_its_start() {
 	wait_for systemctl is-active early
 	wait_for has_status "$(main_pid early)" '.name == "sleep" and .protected and .from_start'
+
+	# The rule was written after the generators ran. At the next boot they would see it.
+	systemctl daemon-reload
+	expect_match "$(systemctl show -P Wants basic.target)" mtectld.service
 }
 
 test_hung_daemon_does_not_stop_it() {

@@ -100,6 +100,22 @@ test_daemon_frozen() {
 	wait_for has_metric mtectl_missed_events_total $((missed + 1))
 }
 
+# The module has one listener. A daemon that cannot be it is like one with an older module.
+test_without_events() {
+	local listener
+	cover_copy "$PROGRAMS/bug"
+	pause_daemon
+	defer systemctl stop mtectld
+	mtectld &
+	listener=$!
+	wait_for mtectl reload
+	systemctl start mtectld
+	kill -KILL "$listener"
+	expect_status 137 wait "$listener"
+	start ./app --wait none
+	wait_for has_status "$pid" '.protected and (.from_start | not)'
+}
+
 test_refusals_are_listed_and_logged_once() {
 	local first
 	cover_copy "$PROGRAMS/bug-static"
@@ -126,4 +142,8 @@ test_many_at_once() {
 	wait_for has_metric 'mtectl_protected_processes{unit="vm-job.service"}' 100
 	expect_json "$(metric 'mtectl_protected_from_start_processes{unit="vm-job.service"}')" '. > 0'
 	expect_json "$(changes --since "@$(stat -c %Y app)" | grep -c '^app ')" '. < 10'
+}
+
+test_scheduling() {
+	hold-units
 }

@@ -13,6 +13,11 @@ executable('event-units', 'process_events.c', c_args: '-DPROGRAMS="@0@"'.format(
   include_directories: test_includes, implicit_include_directories: false,
   dependencies: [daemon, units_main], install: true, install_dir: selftests_dir)
 
+# These bring their own enforce.c.
+executable('hold-units', 'holds.c',
+  include_directories: test_includes, implicit_include_directories: false,
+  dependencies: [daemon, units_main], install: true, install_dir: selftests_dir)
+
 executable('heap-units', 'heap_interface.c', 'heap_jemalloc.c', 'heap_model.c', 'heap_scale.c',
   'heap_stacks.c', dependencies: units_main, kwargs: test_program,
   install_dir: selftests_dir)
