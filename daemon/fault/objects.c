@@ -287,13 +287,13 @@ bool blame_small_object(const struct inquiry *inquiry, const struct heap_control
 void object_settle_cause(struct diagnosis *diagnosis, enum heap_error_kind error)
 {
 	const struct block *block = &diagnosis->block;
-	bool is_at_start = block->start - diagnosis->address <= block->object.kind.prefix;
+	uint64_t before = block->start - diagnosis->address, prefix = block->object.kind.prefix;
+	bool is_at_start = before <= prefix || before == prefix + sizeof(struct object_header);
 
 	if (!block->object.kind.allocator[0])
 		return;
-	/* A server's free() begins by reading the prefix. */
-	if (!diagnosis->found_by_heap && block->is_freed && is_at_start &&
-	    diagnosis->address < block->start)
+	/* A free begins by reading the prefix and the header, and so may fault before the heap looks. */
+	if (block->is_freed && is_at_start && before)
 		diagnosis->found_by_heap = true;
 	if (!diagnosis->found_by_heap)
 		return;

@@ -463,6 +463,7 @@ static void end_objects(struct object_block *block, uintptr_t end, struct call_s
 {
 	uintptr_t start = (uintptr_t)block + block->live_from;
 
+	block->live_from = block->used = end - (uintptr_t)block;
 	for (uintptr_t at = start, next; at < end; at = next) {
 		struct object_header *header = (struct object_header *)at;
 
@@ -476,7 +477,6 @@ static void end_objects(struct object_block *block, uintptr_t end, struct call_s
 		}
 	}
 	mtectl_granules_fill(start, end - start, false);
-	block->live_from = block->used = end - (uintptr_t)block;
 	block->reset_site = site.sites[0];
 }
 

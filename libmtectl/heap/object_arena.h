@@ -69,7 +69,8 @@ MTECTL_INLINE struct object_arena *object_arena_find(const void *owner)
 
 /*
  * @owner has no arena yet. @name is for reports, and may be NULL; the daemon reads it even after
- * the arena has gone. @account, if not NULL, rises and falls with the memory that the arena takes.
+ * the arena has gone. @account, if not NULL, rises and falls with the memory that the arena takes,
+ * apart from the one block that it keeps at a reset.
  * Returns NULL if there is no memory.
  */
 struct object_arena *object_arena_new(const struct object_kind *kind, const void *owner,
