@@ -97,8 +97,7 @@ test_longjmp_from_a_callout() {
 
 # Such a process can open neither /proc/self/mem nor, here, make its own code writable.
 test_loaded_without_privileges() {
-	local how usual command
-	search_unprotected
+	local how command
 	for how in run enable; do
 		command=("$RUNTIMES/loader")
 		[[ $how == enable ]] || command=(mtectl run -- "${command[@]}")
@@ -106,7 +105,7 @@ test_loaded_without_privileges() {
 		pid=$(systemctl show -P MainPID "loader-$how")
 		[[ $how == run ]] || mtectl enable --pid "$pid"
 		expect_equal "$(ask setuid 65534) $(ask load "$RUNTIMES/regex.so")" "changed loaded"
-		expect_equal "$(ask call search_all) $(ask allocate malloc)" "$usual tagged"
+		expect_equal "$(ask namespace libc.so.6) $(ask allocate malloc)" "loaded tagged"
 		expect_json "$(status_of "$pid")" .protected
 		exec 7>&-
 	done
@@ -158,10 +157,11 @@ test_run_patches_without_daemon_or_module() {
 test_heap_of_another_version() {
 	local image=/usr/lib/aarch64-linux-gnu/mtectl/libmtectl-heap-attached.so usual
 	search_unprotected
-	mount --bind "$RUNTIMES/libmtectl-heap-earlier.so" $image
-	defer umount --lazy --quiet $image
+	mv $image $image.new
+	defer mv --update=none $image.new $image
+	cp "$RUNTIMES/libmtectl-heap-earlier.so" $image
 	start_loader enable
-	umount --lazy $image
+	mv $image.new $image
 	systemctl restart mtectld
 
 	expect_json "$(status_of "$pid")" '.protected and .stacks and .heap == "mtectl"'
