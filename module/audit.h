@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
+/* Audit mode: pausing a thread's checks to let a bad access through. */
 #ifndef MTECTL_AUDIT_H
 #define MTECTL_AUDIT_H
 

@@ -6,8 +6,10 @@
 #include <linux/auxvec.h>
 #include <linux/compat.h>
 #include <linux/hrtimer.h>
+#include <linux/mm.h>
 #include <linux/sched/coredump.h>
 #include <linux/version.h>
+#include <asm/mte.h>
 #ifndef SUID_DUMP_USER
 #include <linux/sched/exec_state.h>
 #endif
@@ -44,6 +46,16 @@ static inline void hrtimer_setup(struct hrtimer *timer,
 	timer->function = function;
 }
 #endif
+
+/* Huge TLB pages can have tags from 6.13 on, and only their folio says so. */
+static inline bool page_has_tags(struct page *page)
+{
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 13, 0)
+	if (folio_test_hugetlb(page_folio(page)))
+		return folio_test_hugetlb_mte_tagged(page_folio(page));
+#endif
+	return page_mte_tagged(page);
+}
 
 static inline bool current_is_dumpable(void)
 {

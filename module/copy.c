@@ -150,7 +150,7 @@ static noinline struct folio *await_folio(struct file *file, loff_t position, lo
 
 	got = kernel_read(file, &byte, 1, &at);
 	if (got <= 0)
-		return ERR_PTR(got ?: -ENODATA);
+		return ERR_PTR(got < 0 ? got : -ENODATA);
 	folio = find_folio(file, position, end);
 	return folio == ERR_PTR(-EINPROGRESS) ? ERR_PTR(-EAGAIN) : folio;
 }

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
+/* MTECTL_IOC_COPY. */
 #ifndef MTECTL_COPY_H
 #define MTECTL_COPY_H
 

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
+/* /dev/mtectl. */
 #ifndef MTECTL_DEVICE_H
 #define MTECTL_DEVICE_H
 

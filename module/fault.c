@@ -1,14 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Sees faults with the kernel's tracepoint or else with kprobes, and reports
- * them from task work. That runs before the signal is delivered, and in a
- * context that may sleep.
+ * Sees faults with kprobes, and with the kernel's tracepoint if it has one. A
+ * tag fault first goes to repair.c, in case it is no bug. The others are
+ * reported from task work, which may sleep and runs before the signal is
+ * delivered.
  */
 #include <linux/cred.h>
 #include <linux/kallsyms.h>
 #include <linux/kprobes.h>
 #include <linux/mm.h>
-#include <linux/moduleparam.h>
+#include <linux/module.h>
 #include <linux/ptrace.h>
 #include <linux/slab.h>
 #include <linux/sysfs.h>
@@ -22,13 +23,18 @@
 #include "hold.h"
 #include "mode.h"
 #include "probe.h"
+#include "repair.h"
 #include "tags.h"
 #include "trace.h"
 #include "work.h"
 
+/* Marks an ESR that has been through try_repair(). The architecture reserves the bit. */
+#define ESR_UNREPAIRED BIT(63)
+
 struct report {
 	struct thread_work work;
 	struct mtectl_fault fault;
+	bool gets_signal;
 };
 
 static atomic64_t lost;
@@ -50,6 +56,8 @@ static bool is_sealed_tagged_page(struct mtectl_fault *fault)
 
 static bool can_wait(const struct mtectl_fault *fault)
 {
+	if (fault->flags & MTECTL_FAULT_STRIPPED)
+		return false;
 	if (mode_is_audit(current) || fault->audit || fault->syscall != NO_SYSCALL)
 		return false;
 	return fault->kind != MTECTL_FAULT_PAGE || fault->flags & MTECTL_FAULT_ON_TRAP;
@@ -75,36 +83,65 @@ static void announce(struct mtectl_fault *fault)
 	hold_end(hold);
 }
 
-static void report_fault(struct thread_work *work, bool cancelled)
+static void complete_report(struct report *report)
 {
-	struct report *report __free(kfree) = container_of(work, struct report, work);
 	struct mtectl_fault *fault = &report->fault;
-	bool audit = fault->audit;
+	/* A probe can write to @fault. */
+	bool audit = fault->audit, is_bug = true;
 
-	/* The thread was killed before it got here, and has no stack left to walk. */
-	if (cancelled || !current->mm) {
-		atomic64_inc(&lost);
-		return;
+	if (fault->kind == MTECTL_FAULT_PAGE) {
+		if (!is_sealed_tagged_page(fault))
+			return;
+		is_bug = fault->flags & MTECTL_FAULT_ON_TRAP;
 	}
-	if (fault->kind == MTECTL_FAULT_PAGE && !is_sealed_tagged_page(fault))
-		return;
-
 	fault->pid_inode = task_tgid(current)->ino;
 	fault->owner = current_is_dumpable() ? from_kuid(&init_user_ns, current_euid()) : 0;
 	announce(fault);
 	if (audit)
 		audit_pause_checks();
+	if (report->gets_signal && is_bug)
+		repair_prepare_for_handler();
 }
 
-static void queue_report(enum mtectl_fault_kind kind, unsigned long far, unsigned long esr)
+static void report_fault(struct thread_work *work, bool cancelled)
+{
+	struct report *report __free(kfree) = container_of(work, struct report, work);
+
+	/* The thread was killed before it got here, and has no stack left to walk. */
+	if (cancelled || !current->mm)
+		atomic64_inc(&lost);
+	else
+		complete_report(report);
+}
+
+/* Stands in for the kernel's signal. Its reference to the module keeps it from being cancelled. */
+static void judge_async_fault(struct thread_work *work, bool cancelled)
+{
+	struct kernel_siginfo info;
+
+	if (current->mm && repair_async_fault()) {
+		kfree(container_of(work, struct report, work));
+	} else {
+		clear_siginfo(&info);
+		info.si_signo = SIGSEGV;
+		info.si_code = SEGV_MTEAERR;
+		send_sig_info(SIGSEGV, &info, current);
+		report_fault(work, cancelled);
+	}
+	module_put(THIS_MODULE);
+}
+
+/* Notes what may have changed by the time of the report. Counts the fault as lost if it fails. */
+static struct report *new_report(enum mtectl_fault_kind kind, unsigned long far, unsigned long esr)
 {
 	struct report *report = kzalloc(sizeof(*report), GFP_ATOMIC | __GFP_NOWARN);
+	bool by_kernel = ESR_ELx_EC(esr) == ESR_ELx_EC_DABT_CUR;
 	struct pt_regs *user = current_pt_regs();
 	struct mtectl_fault *fault;
 
 	if (!report) {
 		atomic64_inc(&lost);
-		return;
+		return NULL;
 	}
 	fault = &report->fault;
 	fault->kind = kind;
@@ -113,16 +150,35 @@ static void queue_report(enum mtectl_fault_kind kind, unsigned long far, unsigne
 	fault->pc = user->pc;
 	fault->lr = ptrauth_strip_user_insn_pac(user->regs[30]);
 	fault->thread_pointer = read_sysreg(tpidr_el0);
-	fault->syscall = kind == MTECTL_FAULT_SYSCALL ? user->syscallno : NO_SYSCALL;
+	fault->syscall = by_kernel ? user->syscallno : NO_SYSCALL;
 	fault->address = untagged_addr(far);
 	fault->pointer_tag = FIELD_GET(MTE_TAG_MASK, far);
 	fault->write = !!(esr & ESR_ELx_WNR);
 	tags_read_user(round_down(fault->address, MTE_GRANULE_SIZE) -
 			       MTECTL_TAG_WINDOW / 2 * MTE_GRANULE_SIZE,
 		       fault->tags, MTECTL_TAG_WINDOW);
+	return report;
+}
 
-	if (work_queue(&report->work, current, report_fault, TWA_RESUME))
-		report_fault(&report->work, true);
+/* Takes @report, which may be NULL. Returns whether @run will get it. */
+static bool queue_report(struct report *report, thread_work_fn run)
+{
+	if (!report)
+		return false;
+	if (!work_queue(&report->work, current, run, TWA_RESUME))
+		return true;
+	report_fault(&report->work, true);
+	return false;
+}
+
+static void report_soon(enum mtectl_fault_kind kind, unsigned long far, unsigned long esr,
+			bool gets_signal)
+{
+	struct report *report = new_report(kind, far, esr);
+
+	if (report)
+		report->gets_signal = gets_signal;
+	queue_report(report, report_fault);
 }
 
 /* Makes the probed function return 0 at once. */
@@ -133,6 +189,11 @@ static int skip_function(struct pt_regs *regs)
 	return 1;
 }
 
+static bool is_user_thread(void)
+{
+	return in_task() && !(current->flags & (PF_KTHREAD | PF_USER_WORKER));
+}
+
 /* Whether the kernel expects this access to fail, and copes. */
 static bool is_speculative(struct pt_regs *kernel)
 {
@@ -140,7 +201,7 @@ static bool is_speculative(struct pt_regs *kernel)
 	char function[KSYM_SYMBOL_LEN];
 
 	/* BPF and perf give up; a real copy tries again with faults on. */
-	if (pagefault_disabled() || !in_task() || current->flags & (PF_KTHREAD | PF_USER_WORKER))
+	if (pagefault_disabled() || !is_user_thread())
 		return true;
 	/* The options are copied as a whole page, up to the first byte that fails. */
 	if (current_pt_regs()->syscallno == __NR_mount)
@@ -161,9 +222,11 @@ static bool must_survive(void)
 /* These two return true if the kernel must carry on as if nothing had happened. */
 static bool claim_sync_fault(struct pt_regs *faulted, unsigned long far, unsigned long esr)
 {
+	bool survives = must_survive();
+
 	if (user_mode(faulted)) {
-		queue_report(MTECTL_FAULT_SYNC, far, esr);
-		return must_survive();
+		report_soon(MTECTL_FAULT_SYNC, far, esr, !survives);
+		return survives;
 	}
 
 	/* Bit 55 makes it a kernel address, which is KASAN's business. */
@@ -171,8 +234,8 @@ static bool claim_sync_fault(struct pt_regs *faulted, unsigned long far, unsigne
 		return false;
 	/* A failed copy is retried in smaller pieces, and all of that is one fault. */
 	if (!work_is_queued(report_fault) && !audit_is_paused())
-		queue_report(MTECTL_FAULT_SYSCALL, far, esr);
-	if (!must_survive())
+		report_soon(MTECTL_FAULT_SYSCALL, far, esr, false);
+	if (!survives)
 		return false;
 	faulted->pstate |= PSR_TCO_BIT;
 	return true;
@@ -180,16 +243,73 @@ static bool claim_sync_fault(struct pt_regs *faulted, unsigned long far, unsigne
 
 static bool claim_async_fault(void)
 {
-	queue_report(MTECTL_FAULT_ASYNC, 0, 0);
-	return must_survive();
+	struct report *report;
+	bool survives = must_survive();
+
+	/* Searching the heap at each of its faults would bring an audited program to a halt. */
+	if (survives || !try_module_get(THIS_MODULE)) {
+		report_soon(MTECTL_FAULT_ASYNC, 0, 0, !survives);
+		return survives;
+	}
+	report = new_report(MTECTL_FAULT_ASYNC, 0, 0);
+	if (report)
+		report->gets_signal = true;
+	if (queue_report(report, judge_async_fault))
+		return true;
+	module_put(THIS_MODULE);
+	return false;
 }
 
-/* mte:mte_tag_fault, which stands in for the next two kprobes. */
+/* mte:mte_tag_fault, which takes over the reporting from the next two kprobes. */
 static void on_traced_fault(void *data, struct pt_regs *faulted, unsigned long far,
 			    unsigned long esr, bool *handled)
 {
 	if (esr ? claim_sync_fault(faulted, far, esr) : claim_async_fault())
 		*handled = true;
+}
+
+static void report_stripped(struct pt_regs *faulted, unsigned long far, unsigned long esr,
+			    enum mtectl_check mode)
+{
+	struct report *report;
+
+	/* A worker of io_uring has no user stack to report. */
+	if (!is_user_thread())
+		return;
+	report =
+		new_report(user_mode(faulted) ? MTECTL_FAULT_SYNC : MTECTL_FAULT_SYSCALL, far, esr);
+	if (!report)
+		return;
+	report->fault.mode = mode;
+	report->fault.flags = MTECTL_FAULT_STRIPPED;
+	queue_report(report, report_fault);
+}
+
+static struct kprobe tag_fault_kprobe;
+
+/*
+ * Runs in place of do_tag_check_fault(), and so, unlike a kprobe, may sleep
+ * wherever a page fault may. Elsewhere the kernel's access fails, and is made
+ * again with page faults allowed. Returning 0 repeats the instruction.
+ */
+static int try_repair(unsigned long far, unsigned long esr, struct pt_regs *faulted)
+{
+	int (*do_tag_check_fault)(unsigned long far, unsigned long esr, struct pt_regs *regs);
+	enum mtectl_check mode = mode_of_thread(current);
+	enum repair_outcome outcome = REPAIR_NONE;
+	int result = 0;
+
+	if (!faulthandler_disabled() && !irqs_disabled() && in_task() && current->mm)
+		outcome = repair_sync_fault(faulted, far);
+	if (outcome == REPAIR_STRIPPED)
+		report_stripped(faulted, far, esr, mode);
+	if (outcome == REPAIR_NONE) {
+		do_tag_check_fault = (void *)tag_fault_kprobe.addr;
+		result = do_tag_check_fault(far, esr | ESR_UNREPAIRED, faulted);
+	}
+	/* stop_faults() waits until this thread has left the module's text. */
+	module_put(THIS_MODULE);
+	return result;
 }
 
 /* do_tag_check_fault(far, esr, regs) */
@@ -199,6 +319,14 @@ static int on_tag_fault(struct kprobe *probe, struct pt_regs *regs)
 	unsigned long esr = regs_get_kernel_argument(regs, 1);
 	struct pt_regs *faulted = (struct pt_regs *)regs_get_kernel_argument(regs, 2);
 
+	if (!(esr & ESR_UNREPAIRED) && !(far & BIT(55)) && try_module_get(THIS_MODULE)) {
+		instruction_pointer_set(regs, (unsigned long)try_repair);
+		return 1;
+	}
+	esr &= ~ESR_UNREPAIRED;
+	regs->regs[1] = esr;
+	if (HAVE_FAULT_TRACEPOINT)
+		return 0;
 	return claim_sync_fault(faulted, far, esr) ? skip_function(regs) : 0;
 }
 
@@ -220,20 +348,43 @@ static int on_page_fault(struct kprobe *probe, struct pt_regs *regs)
 	if ((int)regs_get_kernel_argument(regs, 0) == SIGSEGV &&
 	    (int)regs_get_kernel_argument(regs, 1) == SEGV_ACCERR &&
 	    test_thread_flag(TIF_TAGGED_ADDR))
-		queue_report(MTECTL_FAULT_PAGE, regs_get_kernel_argument(regs, 2),
-			     current->thread.fault_code);
+		report_soon(MTECTL_FAULT_PAGE, regs_get_kernel_argument(regs, 2),
+			    current->thread.fault_code, true);
+	return 0;
+}
+
+/* __do_kernel_fault(address, esr, regs): the same in a system call, which will fail. */
+static int on_kernel_fault(struct kprobe *probe, struct pt_regs *regs)
+{
+	unsigned long address = regs_get_kernel_argument(regs, 0);
+	unsigned long esr = regs_get_kernel_argument(regs, 1);
+	struct pt_regs *faulted = (struct pt_regs *)regs_get_kernel_argument(regs, 2);
+
+	if (!test_thread_flag(TIF_TAGGED_ADDR) || ESR_ELx_EC(esr) != ESR_ELx_EC_DABT_CUR ||
+	    (esr & ESR_ELx_FSC) == ESR_ELx_FSC_MTE)
+		return 0;
+	if (address & BIT(55) || !in_syscall(current_pt_regs()))
+		return 0;
+	if (!is_speculative(faulted) && !work_is_queued(report_fault))
+		report_soon(MTECTL_FAULT_PAGE, address, esr, false);
 	return 0;
 }
 
 static struct probe tracepoint = { .name = "mte_tag_fault", .function = on_traced_fault };
 
-/* The tracepoint leaves only the first to do: a page fault is no tag fault. */
+static struct kprobe tag_fault_kprobe = { .symbol_name = "do_tag_check_fault",
+					  .pre_handler = on_tag_fault };
+static struct kprobe kernel_fault_kprobe = { .symbol_name = "__do_kernel_fault",
+					     .pre_handler = on_kernel_fault };
+
+/* With the tracepoint, the last is not needed. */
 static struct kprobe *kprobes[] = {
+	&tag_fault_kprobe,
+	&kernel_fault_kprobe,
 	&(struct kprobe){ .symbol_name = "arm64_force_sig_fault", .pre_handler = on_page_fault },
-	&(struct kprobe){ .symbol_name = "do_tag_check_fault", .pre_handler = on_tag_fault },
 	&(struct kprobe){ .symbol_name = "send_sig_fault", .pre_handler = on_async_fault },
 };
-static const unsigned int kprobe_count = HAVE_FAULT_TRACEPOINT ? 1 : ARRAY_SIZE(kprobes);
+static const unsigned int kprobe_count = ARRAY_SIZE(kprobes) - HAVE_FAULT_TRACEPOINT;
 
 static int show_source(char *buffer, const struct kernel_param *parameter)
 {
@@ -254,8 +405,10 @@ u64 fault_count_lost(void)
 	u64 count = atomic64_read(&lost);
 	unsigned int i;
 
+	/* That one misses only faults inside other kprobes' handlers, which are speculative. */
 	for (i = 0; i < kprobe_count; i++)
-		count += kprobes[i]->nmissed;
+		if (kprobes[i] != &kernel_fault_kprobe)
+			count += kprobes[i]->nmissed;
 	return count;
 }
 

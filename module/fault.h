@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
+/* Sees tag faults and accesses to freed large blocks, and reports them. */
 #ifndef MTECTL_FAULT_H
 #define MTECTL_FAULT_H
 

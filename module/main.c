@@ -9,6 +9,7 @@
 #include "fault.h"
 #include "mode.h"
 #include "netlink.h"
+#include "signal_address.h"
 
 #define CREATE_TRACE_POINTS
 #include "trace.h"
@@ -25,8 +26,10 @@ static const struct {
 	int (*init)(void);
 	void (*exit)(void);
 } parts[] = {
-	{ mode_init, mode_exit },   { audit_init, audit_exit },	    { fault_init, stop_faults },
-	{ event_init, event_exit }, { netlink_init, netlink_exit }, { device_init, device_exit },
+	{ mode_init, mode_exit },     { audit_init, audit_exit },
+	{ fault_init, stop_faults },  { signal_address_init, signal_address_exit },
+	{ event_init, event_exit },   { netlink_init, netlink_exit },
+	{ device_init, device_exit },
 };
 
 static void exit_parts(unsigned int count)

@@ -20,6 +20,7 @@
 
 #define TCF_BITS (MTE_CTRL_TCF_SYNC | MTE_CTRL_TCF_ASYNC | MTE_CTRL_TCF_ASYMM)
 #define START_BITS (MTE_CTRL_STARTING | MTE_CTRL_START_BUDGET)
+#define SETTING_BITS (TCF_BITS | MTE_CTRL_AUDIT | MTE_CTRL_UNANSWERED | MTE_CTRL_REPAIRED)
 #define TAGS_EXCLUDED ((u64)MTE_CTRL_GCR_USER_EXCL_MASK << MTE_CTRL_GCR_USER_EXCL_SHIFT)
 #define ONLY_TAG_0_EXCLUDED BIT_ULL(MTE_CTRL_GCR_USER_EXCL_SHIFT)
 
@@ -145,6 +146,8 @@ static void read_state(struct task_struct *process, struct mtectl_state *state)
 			state->flags |= MTECTL_STATE_TAGGED_ADDR;
 		if (READ_ONCE(thread->thread.mte_ctrl) & MTE_CTRL_UNANSWERED)
 			state->flags |= MTECTL_STATE_UNANSWERED;
+		if (READ_ONCE(thread->thread.mte_ctrl) & MTE_CTRL_STRIPPED)
+			state->flags |= MTECTL_STATE_STRIPPED;
 		if (READ_ONCE(thread->ptrace))
 			state->flags |= MTECTL_STATE_TRACED;
 	}
@@ -179,9 +182,11 @@ static void reload_registers(void *signal)
 
 static void write_thread(struct task_struct *thread, u64 bits)
 {
-	u64 ctrl = READ_ONCE(thread->thread.mte_ctrl) &
-		   ~(TCF_BITS | MTE_CTRL_AUDIT | MTE_CTRL_UNANSWERED | START_BITS);
+	u64 ctrl = READ_ONCE(thread->thread.mte_ctrl) & ~(SETTING_BITS | START_BITS);
 
+	/* Its next stripped pointer might cause an asynchronous fault, which would kill. */
+	if (ctrl & MTE_CTRL_STRIPPED)
+		bits &= ~TCF_BITS;
 	/* With the default mask IRG gives only 0. A mask that the program chose stays. */
 	if ((ctrl & TAGS_EXCLUDED) == TAGS_EXCLUDED)
 		ctrl = (ctrl & ~TAGS_EXCLUDED) | ONLY_TAG_0_EXCLUDED;
@@ -222,8 +227,8 @@ void mode_set(struct task_struct *process, const struct mtectl_setting *setting)
 	on_each_cpu(reload_registers, process->signal, true);
 }
 
-/* Returns whether any thread had checks. Those get the bit @note. */
-static bool clear_checks(u64 note)
+/* Changes only the threads that have checks, and returns whether there were any. */
+static bool write_checks(u64 bits)
 {
 	CLASS(threads_locked, lock)(current);
 	struct task_struct *thread;
@@ -235,20 +240,43 @@ static bool clear_checks(u64 note)
 
 		if (!(ctrl & TCF_BITS))
 			continue;
-		WRITE_ONCE(thread->thread.mte_ctrl, (ctrl & ~TCF_BITS) | note);
+		WRITE_ONCE(thread->thread.mte_ctrl, (ctrl & ~TCF_BITS) | bits);
 		changed = true;
 	}
 	return changed;
 }
 
-/*
- * Turns off the checks of the current process, if it has any, and sets
- * @reason, an MTE_CTRL_* bit. Interrupts must be on.
- */
-void mode_stop_checks(u64 reason)
+/* Returns false if there were no checks. Interrupts must be on. */
+bool mode_stop_checks(u64 note)
 {
-	if (clear_checks(reason))
+	if (!write_checks(note))
+		return false;
+	on_each_cpu(reload_registers, current->signal, true);
+	return true;
+}
+
+/* Threads without checks stay so. */
+void mode_make_sync(u64 note)
+{
+	if (write_checks(MTE_CTRL_TCF_SYNC | note))
 		on_each_cpu(reload_registers, current->signal, true);
+}
+
+void mode_note_process(u64 note)
+{
+	CLASS(threads_locked, lock)(current);
+	struct task_struct *thread;
+
+	guard(rcu)();
+	for_each_thread(current, thread)
+		WRITE_ONCE(thread->thread.mte_ctrl, thread->thread.mte_ctrl | note);
+}
+
+void mode_note_thread(u64 note)
+{
+	CLASS(threads_locked, lock)(current);
+
+	WRITE_ONCE(current->thread.mte_ctrl, current->thread.mte_ctrl | note);
 }
 
 /* Leaves @budget_ms alone if the current thread is not starting. */

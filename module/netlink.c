@@ -11,7 +11,9 @@
 #include "mode.h"
 #include "netlink.h"
 
-#define FEATURES (MTECTL_FEATURE_SIZES | MTECTL_FEATURE_REINJECT | MTECTL_FEATURE_EVENTS)
+#define FEATURES                                                                  \
+	(MTECTL_FEATURE_SIZES | MTECTL_FEATURE_REINJECT | MTECTL_FEATURE_EVENTS | \
+	 MTECTL_FEATURE_SLOT_MAP)
 
 /* An attribute that is an array of structures. */
 struct array_type {

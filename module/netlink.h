@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
+/* The generic netlink family. */
 #ifndef MTECTL_NETLINK_H
 #define MTECTL_NETLINK_H
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Finds a tracepoint by its name, since most of those that the module needs are not exported. */
 #include <linux/string.h>
 #include <linux/tracepoint.h>
 

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
+/* Attaches to the kernel's tracepoints by name. */
 #ifndef MTECTL_PROBE_H
 #define MTECTL_PROBE_H
 

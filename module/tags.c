@@ -1,16 +1,33 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The only file of the module with MTE instructions. */
+/* Reads and writes the tags of a process's memory. No other file has MTE instructions. */
 #include <linux/mm.h>
 #include <linux/uaccess.h>
 #include <asm/mte.h>
 
+#include "compat.h"
 #include "tags.h"
 #include "uapi/mtectl.h"
 
-static u8 load_tag(const void *address)
+/* This and tags_store() go through the linear map, and need page_has_tags(). */
+u8 tags_load(struct page *page, size_t offset)
 {
+	const void *address = page_address(page) + offset;
+
 	asm volatile(__MTE_PREAMBLE "ldg %0, [%0]" : "+r"(address) : : "memory");
 	return FIELD_GET(MTE_TAG_MASK, (unsigned long)address);
+}
+
+void tags_store(struct page *page, size_t offset, size_t size, u8 tag)
+{
+	u64 source = FIELD_PREP(MTE_TAG_MASK, (u64)tag);
+	void *address = page_address(page) + offset;
+	size_t done;
+
+	for (done = 0; done < size; done += MTE_GRANULE_SIZE)
+		asm volatile(__MTE_PREAMBLE "stg %0, [%1]"
+			     :
+			     : "r"(source), "r"(address + done)
+			     : "memory");
 }
 
 /*
@@ -27,9 +44,8 @@ void tags_read_user(unsigned long address, u8 *tags, unsigned int count)
 		struct page *page;
 
 		if (get_user_page_fast_only(address, 0, &page)) {
-			for (i = 0; i < here && page_mte_tagged(page); i++)
-				tags[i] = load_tag(page_address(page) + offset +
-						   i * MTE_GRANULE_SIZE);
+			for (i = 0; i < here && page_has_tags(page); i++)
+				tags[i] = tags_load(page, offset + i * MTE_GRANULE_SIZE);
 			put_page(page);
 		}
 		address += here * MTE_GRANULE_SIZE;

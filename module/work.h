@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
+/* Task work that the module can cancel. */
 #ifndef MTECTL_WORK_H
 #define MTECTL_WORK_H
 

@@ -166,6 +166,9 @@ const char *protection_reason(const struct protection *protection)
 		return "its memory cannot be read, because it or others of its user hang in the kernel";
 	if (protection->stop.kind)
 		return protection->stop.reason;
+	if (protection->state.flags & MTECTL_STATE_STRIPPED)
+		return "it strips the tags from its pointers, so its reads and writes are no longer "
+		       "checked; only bad frees are still caught";
 	if (protection->is_waiting)
 		return "it has loaded code that mtectld has yet to examine";
 	if (protection->state.flags & MTECTL_STATE_MIXED)

@@ -91,6 +91,9 @@ void diagnose(const struct target *target, const struct mtectl_fault *fault,
 		struct inquiry inquiry = { target, fault, sources[i].freed_cause, diagnosis };
 
 		if (sources[i].diagnose(&inquiry))
-			return;
+			break;
 	}
+	/* The module says so for any slot, live or not. */
+	if (fault->flags & MTECTL_FAULT_STRIPPED)
+		diagnosis->cause = CAUSE_STRIPPED_TAG;
 }

@@ -107,7 +107,7 @@ static sd_json_variant *make_report(struct pending_fault *item)
 		return NULL;
 	if (report_build(evidence, item->stacks, &report))
 		return NULL;
-	if (!fault->audit && fault->kind != MTECTL_FAULT_SYSCALL) {
+	if (!fault->audit && fault->syscall < 0 && !(fault->flags & MTECTL_FAULT_STRIPPED)) {
 		crash->process = fault->pid_inode;
 		strlcpy(crash->bug.text, json_string(report, "bug"), sizeof(crash->bug.text));
 	}
@@ -263,6 +263,8 @@ static struct fault_notes first_notes(const struct mtectl_fault *fault)
 	/* Trap pages are freed large blocks, whose pointers have no tag, or else a pool's guards. */
 	if (fault->flags & MTECTL_FAULT_ON_TRAP && !fault->pointer_tag)
 		notes.diagnosis.cause = CAUSE_USE_AFTER_FREE;
+	if (fault->flags & MTECTL_FAULT_STRIPPED)
+		notes.diagnosis.cause = CAUSE_STRIPPED_TAG;
 	return notes;
 }
 

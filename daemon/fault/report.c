@@ -31,6 +31,7 @@ static int add_access(const struct evidence *evidence, sd_json_variant **report)
 	const struct mtectl_fault *fault = &evidence->record.fault;
 	const struct diagnosis *diagnosis = &evidence->notes.diagnosis;
 	bool has_tags = !diagnosis->found_by_heap && fault->kind != MTECTL_FAULT_PAGE;
+	bool is_by_kernel = fault->kind == MTECTL_FAULT_SYSCALL || fault->syscall >= 0;
 	char address[32], tags[MTECTL_TAG_WINDOW + 1] = {};
 
 	if (!access_name(evidence))
@@ -43,7 +44,7 @@ static int add_access(const struct evidence *evidence, sd_json_variant **report)
 		report, SD_JSON_BUILD_PAIR_STRING("access", access_name(evidence)),
 		SD_JSON_BUILD_PAIR_STRING("address", address),
 		SD_JSON_BUILD_PAIR_BOOLEAN("found_at_free", diagnosis->found_by_heap),
-		SD_JSON_BUILD_PAIR_CONDITION(fault->kind == MTECTL_FAULT_SYSCALL, "syscall",
+		SD_JSON_BUILD_PAIR_CONDITION(is_by_kernel, "syscall",
 					     SD_JSON_BUILD_STRING(syscall_name(fault->syscall))),
 		SD_JSON_BUILD_PAIR_CONDITION(has_tags, "pointer_tag",
 					     SD_JSON_BUILD_INTEGER(fault->pointer_tag)),

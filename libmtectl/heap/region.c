@@ -4,6 +4,7 @@
  * mapped only as needed: reserving it would count against RLIMIT_AS.
  */
 #include "heap/region.h"
+#include "heap/slot_map.h"
 
 /* Less than a huge page, so that a sparse heap is not made resident in one go. */
 #define BLOCKS_STEP (1UL << 20)
@@ -128,17 +129,17 @@ static bool lay_out(uintptr_t floor)
 	heap.stack_id_bias = stack_ids.anchor - states.anchor * 2;
 
 	heap.history = region_take_struct(HISTORY_SIZE * sizeof(*heap.history));
-	return heap.history;
+	return heap.history && slot_map_publish(floor, origin - reach, origin - HEAP_UNIT);
 }
 
 bool region_start(void)
 {
-	uintptr_t floor = 1UL << 46;
+	uintptr_t floor = MTECTL_HEAP_FLOOR_MAX;
 
 	/* Kernels have from 39 to 52 address bits. */
 	while (!lay_out(floor)) {
 		floor /= 2;
-		if (floor < 1UL << 38)
+		if (floor < MTECTL_HEAP_FLOOR_MIN)
 			return false;
 	}
 	heap.depot = region_take_struct(sizeof(*heap.depot));

@@ -114,6 +114,8 @@ enum mtectl_attribute {
 #define MTECTL_FEATURE_REINJECT (1U << 1)
 /* LISTEN and process events. */
 #define MTECTL_FEATURE_EVENTS (1U << 2)
+/* The module reads struct mtectl_slot_map. */
+#define MTECTL_FEATURE_SLOT_MAP (1U << 3)
 
 /* The first published sizes. */
 #define MTECTL_SETTING_SIZE_VER0 8
@@ -144,6 +146,8 @@ struct mtectl_setting {
 #define MTECTL_STATE_TRACED (1U << 3)	   /* some thread is under ptrace */
 /* Checks are off because a load call was missed. The next setting clears this. */
 #define MTECTL_STATE_UNANSWERED (1U << 4)
+/* The process has used a stripped pointer. Until it execs, no setting turns checks on. */
+#define MTECTL_STATE_STRIPPED (1U << 5)
 
 struct mtectl_state {
 	__u32 mode;  /* enum mtectl_check */
@@ -217,7 +221,7 @@ struct mtectl_batch {
 enum mtectl_fault_kind {
 	MTECTL_FAULT_SYNC,
 	MTECTL_FAULT_ASYNC,   /* has no address */
-	MTECTL_FAULT_SYSCALL, /* the kernel made the access */
+	MTECTL_FAULT_SYSCALL, /* a tag fault in the kernel's access */
 	MTECTL_FAULT_PAGE,    /* a PROT_MTE page without any access right */
 };
 
@@ -241,6 +245,8 @@ enum mtectl_fault_kind {
  * user, up to MTECTL_HOLD_LIMIT_MS in all.
  */
 #define MTECTL_FAULT_CAN_WAIT (1U << 1)
+/* No bug, and no signal: see struct mtectl_slot_map. */
+#define MTECTL_FAULT_STRIPPED (1U << 2)
 
 struct mtectl_fault {
 	__u64 address; /* without its tag */
@@ -248,17 +254,17 @@ struct mtectl_fault {
 	__u64 lr;
 	__u64 thread_pointer;
 	__u64 pid_inode;
-	__u64 hold; /* unique; names the hold if one is asked for */
-	__s32 syscall;
-	__u32 owner; /* who may debug the process: its uid, or 0 */
-	__u8 kind;   /* enum mtectl_fault_kind */
-	__u8 mode;   /* enum mtectl_check */
+	__u64 hold;    /* unique; names the hold if one is asked for */
+	__s32 syscall; /* -1 unless the kernel made the access */
+	__u32 owner;   /* who may debug the process: its uid, or 0 */
+	__u8 kind;     /* enum mtectl_fault_kind */
+	__u8 mode;     /* enum mtectl_check */
 	__u8 audit;
 	__u8 write;
 	__u8 pointer_tag;
 	/* Set by a probe: stop all threads until RELEASE or the time-out. */
 	__u8 want_hold;
-	__u8 flags; /* MTECTL_FAULT_ON_TRAP, MTECTL_FAULT_CAN_WAIT */
+	__u8 flags; /* MTECTL_FAULT_ON_TRAP and so on */
 	__u8 reserved;
 	/* One for each granule; the faulting one is at MTECTL_TAG_WINDOW / 2. */
 	__u8 tags[MTECTL_TAG_WINDOW];
@@ -291,6 +297,54 @@ struct mtectl_event {
 	__u64 hold;
 	__u32 kind;	/* enum mtectl_event_kind */
 	__u32 accepted; /* set by a probe */
+};
+
+/*
+ * A tagging heap lies from a floor, which is a power of two, to 1.25 times that.
+ * It describes its small blocks in a page near the top of this range, which may be
+ * PROT_NONE. For those blocks, the module then does the following.
+ *
+ * - An access through a pointer with tag 0 is reported once, with
+ *   MTECTL_FAULT_STRIPPED, and succeeds. The process's checks are turned off.
+ *   In a thread that has had SIGSEGV for a fault, nothing is reported, and only
+ *   that thread's checks are off, until its signal handler returns.
+ * - If a page of a live block was discarded, it gets its tags and canary back at
+ *   the next access. A page that mremap() moved elsewhere loses its tags.
+ * - After an asynchronous fault that is explained so, or that ends in SIGSEGV,
+ *   the mode is sync.
+ * - The signal for a page fault has the pointer's tag in si_addr.
+ */
+#define MTECTL_HEAP_FLOOR_MIN (1ULL << 38)
+#define MTECTL_HEAP_FLOOR_MAX (1ULL << 46)
+#define MTECTL_SLOT_MAP_SIZE 65536
+#define MTECTL_SLOT_MAP_ADDRESS(floor) ((floor) + (floor) / 4 - MTECTL_SLOT_MAP_SIZE)
+#define MTECTL_SLOT_MAP_MAGIC 0x70616d746f6c73ULL
+
+/* It can grow: the rest of its page is 0. */
+struct mtectl_slot_map {
+	__u64 magic;
+	__u64 low, high; /* the addresses of small blocks, present and future */
+
+	/*
+	 * A span is a row of equal slots. The address of its description, or 0, is
+	 * the __u64 at units + (address >> unit_shift) * unit_size.
+	 */
+	__u64 units;
+	__u32 unit_shift, unit_size;
+
+	/* Offsets in a span's description. */
+	__u16 span_start;      /* of a __u64: the first slot's address */
+	__u16 span_slot_size;  /* of a __u32 */
+	__u16 span_slot_count; /* of a __u16 */
+	__u16 span_states;     /* of a __u64: the address of a __u16 for each slot */
+	/* The same for each block's size, a __u32. 0 if no block can fill a page. */
+	__u16 span_sizes;
+
+	/* In a slot's state: a bit that is set unless it is live, and where its tag is. */
+	__u16 state_free;
+	__u8 state_tag_shift;
+	__u8 canary; /* each byte from a block's end to the end of that granule */
+	__u8 reserved[2];
 };
 
 #endif

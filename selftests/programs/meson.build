@@ -32,6 +32,7 @@ install_data('../demo', install_dir: selftests_dir)
 
 executable('make-events', 'make_events.c', kwargs: test_program, install_dir: selftests_dir)
 executable('simultaneous', 'simultaneous.c', kwargs: test_program, install_dir: selftests_dir)
+executable('unusual', 'unusual.c', kwargs: test_program, install_dir: selftests_dir)
 executable('faulty', 'faulty.c', kwargs: test_program, install_dir: selftests_dir)
 
 # As a distribution ships it: with signed return addresses, stripped, and its debug file apart.

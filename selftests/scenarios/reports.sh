@@ -54,7 +54,11 @@ test_errors_that_the_heap_finds() {
 }
 
 test_stripped_tag() {
-	expect_report "stripped-tag: read at the start of a 96-byte block" "$LIVE" bug stripped_tag
+	local fault
+	run_program 0 bug stripped_tag
+	fault=$(faults_of "$pid")
+	expect_json "$fault" "$LIVE"
+	expect_match "$(mtectl show "$(jq .id <<<"$fault")")" '^stripped-tag: read at the start of a 96-byte block'
 }
 
 test_caller_of_memcpy() {

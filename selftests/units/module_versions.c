@@ -104,7 +104,8 @@ UNIT(a_client_can_learn_what_the_module_supports)
 	struct module *module;
 
 	ck_assert_int_eq(module_connect(&module), 0);
-	ck_assert_uint_eq(module_features(module),
-			  MTECTL_FEATURE_SIZES | MTECTL_FEATURE_REINJECT | MTECTL_FEATURE_EVENTS);
+	ck_assert_uint_eq(module_features(module), MTECTL_FEATURE_SIZES | MTECTL_FEATURE_REINJECT |
+							   MTECTL_FEATURE_EVENTS |
+							   MTECTL_FEATURE_SLOT_MAP);
 	ck_assert_int_eq(send_patches(too_many, sizeof(too_many), 0), -ERANGE);
 }
