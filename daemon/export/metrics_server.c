@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* A scrape is suspended while a job makes the page, which then serves all scrapes for a moment. */
+#include <dlfcn.h>
 #include <microhttpd.h>
 #include <string.h>
 
@@ -11,6 +12,27 @@
 #define IDLE_SECONDS 10
 /* Making the page walks page tables, and anyone who can connect may ask for it. */
 #define FRESH_USEC (2 * USEC_PER_SEC)
+
+/* The library is loaded on demand. With GnuTLS, it would double the cost of starting a worker. */
+#define HTTP_LIBRARY "libmicrohttpd.so.12"
+#define HTTP_FUNCTIONS(FUNCTION)                       \
+	FUNCTION(MHD_add_response_header)              \
+	FUNCTION(MHD_create_response_from_buffer_copy) \
+	FUNCTION(MHD_destroy_response)                 \
+	FUNCTION(MHD_get_daemon_info)                  \
+	FUNCTION(MHD_get_timeout64)                    \
+	FUNCTION(MHD_queue_response)                   \
+	FUNCTION(MHD_resume_connection)                \
+	FUNCTION(MHD_run)                              \
+	FUNCTION(MHD_start_daemon)                     \
+	FUNCTION(MHD_stop_daemon)                      \
+	FUNCTION(MHD_suspend_connection)
+#define DECLARE_POINTER(name) __typeof__(&(name)) name;
+#define LOOK_UP(name) missing += !(mhd.name = dlsym(library, #name));
+
+static struct {
+	HTTP_FUNCTIONS(DECLARE_POINTER)
+} mhd;
 
 struct metrics_server {
 	struct job_queues *jobs;
@@ -37,15 +59,16 @@ struct draft {
 static enum MHD_Result respond(struct MHD_Connection *connection, unsigned int status,
 			       const char *text)
 {
-	struct MHD_Response *response = MHD_create_response_from_buffer_copy(strlen(text), text);
+	struct MHD_Response *response =
+		mhd.MHD_create_response_from_buffer_copy(strlen(text), text);
 	enum MHD_Result result;
 
 	if (!response)
 		return MHD_NO;
-	MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE,
-				"text/plain; version=0.0.4; charset=utf-8");
-	result = MHD_queue_response(connection, status, response);
-	MHD_destroy_response(response);
+	mhd.MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE,
+				    "text/plain; version=0.0.4; charset=utf-8");
+	result = mhd.MHD_queue_response(connection, status, response);
+	mhd.MHD_destroy_response(response);
 	return result;
 }
 
@@ -54,7 +77,7 @@ static int on_timer(sd_event_source *source, uint64_t now, void *data);
 static void resume_all(struct metrics_server *metrics)
 {
 	while (metrics->waiting_count)
-		MHD_resume_connection(metrics->waiting[--metrics->waiting_count]);
+		mhd.MHD_resume_connection(metrics->waiting[--metrics->waiting_count]);
 }
 
 static void draft_free(struct draft *draft)
@@ -124,7 +147,7 @@ static enum MHD_Result on_request(void *data, struct MHD_Connection *connection,
 		return MHD_NO;
 	*state = metrics;
 	metrics->waiting[metrics->waiting_count++] = connection;
-	MHD_suspend_connection(connection);
+	mhd.MHD_suspend_connection(connection);
 	return MHD_YES;
 }
 
@@ -134,8 +157,8 @@ static int on_timer(sd_event_source *source, uint64_t now, void *data)
 	uint64_t milliseconds = 0;
 	bool timed;
 
-	MHD_run(metrics->http);
-	timed = MHD_get_timeout64(metrics->http, &milliseconds) == MHD_YES;
+	mhd.MHD_run(metrics->http);
+	timed = mhd.MHD_get_timeout64(metrics->http, &milliseconds) == MHD_YES;
 	sd_event_source_set_time_relative(metrics->timer, milliseconds * 1000);
 	return sd_event_source_set_enabled(metrics->timer, timed ? SD_EVENT_ONESHOT : SD_EVENT_OFF);
 }
@@ -155,18 +178,33 @@ void metrics_server_stop(struct metrics_server *metrics)
 		metrics->draft->metrics = NULL;
 	resume_all(metrics);
 	if (metrics->http)
-		MHD_stop_daemon(metrics->http);
+		mhd.MHD_stop_daemon(metrics->http);
 	free(metrics->page);
 	free(metrics);
 }
 
 DEFINE_CLEANUP(struct metrics_server *, metrics_server_stop)
 
+static int load_library(struct failure *failure)
+{
+	void *library = dlopen(HTTP_LIBRARY, RTLD_NOW);
+	int missing = 0;
+
+	if (!library)
+		return fail(failure, -ELIBACC, "cannot serve metrics: %s; install libmicrohttpd",
+			    dlerror());
+	HTTP_FUNCTIONS(LOOK_UP)
+	if (missing)
+		return fail(failure, -ELIBBAD, "cannot serve metrics: %s is too old; upgrade it",
+			    HTTP_LIBRARY);
+	return 0;
+}
+
 static int start(struct metrics_server *metrics, sd_event *event)
 {
 	int err;
 
-	metrics->http = MHD_start_daemon(
+	metrics->http = mhd.MHD_start_daemon(
 		MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME |
 			(metrics->address.ss_family == AF_INET6 ? MHD_USE_DUAL_STACK : 0),
 		0, NULL, NULL, on_request, metrics, MHD_OPTION_SOCK_ADDR, &metrics->address,
@@ -176,7 +214,7 @@ static int start(struct metrics_server *metrics, sd_event *event)
 		return errno ? -errno : -EIO;
 	err = sd_event_add_io(
 		event, &metrics->io,
-		MHD_get_daemon_info(metrics->http, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd, EPOLLIN,
+		mhd.MHD_get_daemon_info(metrics->http, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd, EPOLLIN,
 		on_io, metrics);
 	if (err < 0)
 		return err;
@@ -198,6 +236,9 @@ int metrics_server_move(struct metrics_server **server, const struct sockaddr_st
 	if (address->ss_family == AF_UNSPEC)
 		return 0;
 
+	err = load_library(failure);
+	if (err)
+		return err;
 	metrics = malloc(sizeof(*metrics));
 	if (!metrics)
 		return fail(failure, -ENOMEM, "%m");
