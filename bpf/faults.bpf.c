@@ -245,12 +245,14 @@ static __always_inline struct site *add_site(struct bpf_raw_tracepoint_args *con
 static __always_inline struct site *find_site(struct bpf_raw_tracepoint_args *context,
 					      struct capture_state *shared, __u64 key)
 {
-	struct site *site = bpf_map_lookup_elem(&sites, &key) ?: add_site(context, shared, key);
+	struct site *site = bpf_map_lookup_elem(&sites, &key);
 
+	if (!site)
+		site = add_site(context, shared, key);
 	return site && site->pid_inode == fault_of(context)->pid_inode ? site : NULL;
 }
 
-/* While nobody examines records, a second one would say no more than the first. */
+/* A site gets another record only once the daemon has seen its last, or both would say the same. */
 static __always_inline int deserves_record(struct site *site, const struct capture_state *shared)
 {
 	if (site->generation != shared->generation) {
@@ -270,7 +272,10 @@ int capture_fault(struct bpf_raw_tracepoint_args *context)
 
 	if (!shared || fault_of(context)->pid_inode == shared->ignored_process)
 		return 0;
-	key = site_of(context) ?: 1;
+	key = site_of(context);
+	/* In a record, 0 stands for no site. */
+	if (!key)
+		key = 1;
 	site = find_site(context, shared, key);
 	if (!site || deserves_record(site, shared))
 		notice = add_record(context, shared, site ? key : 0);

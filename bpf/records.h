@@ -53,11 +53,11 @@ struct fault_record {
 	struct mtectl_fault fault;
 	__u64 id; /* written last */
 	__u64 boot_ns;
-	/* The same for faults of one kind with one stack in one process. 0 if it has no place. */
+	/* The same for faults of one kind with one stack in one process. 0 if the map was full. */
 	__u64 site;
 	__u32 pid;
 	__u32 tid;
-	__u32 user; /* who started it, or whoever but root made its user namespace */
+	__u32 user; /* its real uid, or the ordinary user who made its user namespace */
 	__u32 depth;
 	__u32 in_signal_handler;
 	__u32 mapping_count;

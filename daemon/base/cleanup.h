@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Variables that free or close what they hold when they go out of scope. */
 #ifndef BASE_CLEANUP_H
 #define BASE_CLEANUP_H
 

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Errors for the operator, and the daemon's log. */
 #ifndef BASE_FAILURE_H
 #define BASE_FAILURE_H
 

@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
+/* A fast hash for tables and caches. Stores hold its values, so it must not change. */
 #ifndef BASE_HASH_H
 #define BASE_HASH_H
 
 #include <stdint.h>
 #include <string.h>
 
-/* For look-ups on one machine. It is fast, and no defence against chosen input. */
+/* It is no defence against chosen input. */
 static inline uint64_t hash_bytes(uint64_t hash, const void *data, size_t size)
 {
 	for (size_t done = 0; done <= size; done += sizeof(uint64_t)) {
@@ -22,7 +23,7 @@ static inline uint64_t hash_bytes(uint64_t hash, const void *data, size_t size)
 
 static inline uint64_t hash_string(uint64_t hash, const char *text)
 {
-	return hash_bytes(hash, text ?: "", text ? strlen(text) : 0);
+	return text ? hash_bytes(hash, text, strlen(text)) : hash_bytes(hash, "", 0);
 }
 
 #endif

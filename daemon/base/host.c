@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* Checks for MTE and the module, and derives the host's identity. */
 #include <sys/auxv.h>
 #include <sys/prctl.h>
 #include <unistd.h>

@@ -9,7 +9,7 @@
 
 int host_check_mte(struct failure *failure);
 int host_check_module(struct failure *failure);
-/* Follows from the machine id, which it does not give away. Zero if there is none. */
+/* A hash of the machine id, which does not reveal it. Zero if the host has no machine id. */
 sd_id128_t host_identity(void);
 
 #endif

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* Writes a temporary file, and renames it into place. */
 #include <limits.h>
 #include <string.h>
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Process names, paths and symbols are bytes that somebody else chose. */
+/* Makes process names, paths and symbols, which may be any bytes, safe for JSON and terminals. */
 #include <locale.h>
 #include <pthread.h>
 #include <string.h>

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* Reads the clocks, and formats and parses times. */
 #include <ctype.h>
 #include <errno.h>
 #include <stdbool.h>

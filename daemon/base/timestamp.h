@@ -13,6 +13,7 @@ struct timestamp_text {
 };
 
 int64_t clock_usec(clockid_t clock);
+/* Converts a reading of CLOCK_BOOTTIME, by the wall clock as it is set now. */
 int64_t timestamp_from_boot(uint64_t nanoseconds);
 struct timestamp_text timestamp_format(int64_t usec);
 struct timestamp_text timestamp_format_local(int64_t usec);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The diagnoser's source for the tagging heap: its slots, large blocks and own errors. */
 #include <mtectl/granule.h>
+#include <unistd.h>
 
 #include "attach/remote_heap.h"
 #include "fault/objects.h"
@@ -310,6 +311,16 @@ static const struct heap_error *find_error(const struct context *context)
 	return NULL;
 }
 
+/* mtectl 0.1 did not mark its freed large blocks, but sealed exactly all but an extent's end pages. */
+static bool is_sealed_by_first_heap(const struct inquiry *inquiry)
+{
+	const struct mapping *mapping = maps_find(&inquiry->target->maps, inquiry->fault->address);
+	uint64_t page = getpagesize();
+
+	return inquiry->fault->kind == MTECTL_FAULT_PAGE && mapping && !mapping->inode &&
+	       mapping->start % HEAP_UNIT == page && mapping->end % HEAP_UNIT == HEAP_UNIT - page;
+}
+
 bool diagnose_heap(const struct inquiry *inquiry)
 {
 	const struct mtectl_fault *fault = inquiry->fault;
@@ -317,9 +328,14 @@ bool diagnose_heap(const struct inquiry *inquiry)
 	struct context context = { inquiry, inquiry->target, &heap.control };
 	const struct heap_error *error;
 
-	/* Another version's heap leaves the control block zero, and the cause unknown. */
-	if (remote_heap_find(inquiry->target, &heap) || !heap.control.origin)
+	if (remote_heap_find(inquiry->target, &heap))
 		return false;
+	/* The metadata of another version's heap cannot be read. */
+	if (!heap.control.origin) {
+		if (!heap.address && is_sealed_by_first_heap(inquiry))
+			inquiry->result->cause = CAUSE_USE_AFTER_FREE;
+		return true;
+	}
 	error = find_error(&context);
 	if (error)
 		diagnose_error(&context, error);

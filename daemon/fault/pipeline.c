@@ -93,6 +93,17 @@ static bool is_deliberate(const struct evidence *evidence)
 	       diagnosis->cause != CAUSE_USE_AFTER_FREE && !diagnosis->block.frame.pool[0];
 }
 
+/* What the record says by itself, for a process that could not be examined. */
+static enum cause cause_in_record(const struct mtectl_fault *fault)
+{
+	if (fault->flags & MTECTL_FAULT_STRIPPED)
+		return CAUSE_STRIPPED_TAG;
+	/* Trap pages are freed large blocks, whose pointers have no tag, or else a pool's guards. */
+	if (fault->flags & MTECTL_FAULT_ON_TRAP && !fault->pointer_tag)
+		return CAUSE_USE_AFTER_FREE;
+	return CAUSE_UNKNOWN;
+}
+
 /* NULL if there is no memory. */
 static sd_json_variant *make_report(struct pending_fault *item)
 {
@@ -101,6 +112,8 @@ static sd_json_variant *make_report(struct pending_fault *item)
 	struct crash *crash = &item->pipeline->crashes[fault->pid_inode % KNOWN_CRASHES];
 	sd_json_variant *report;
 
+	if (evidence->notes.diagnosis.cause == CAUSE_UNKNOWN)
+		evidence->notes.diagnosis.cause = cause_in_record(fault);
 	if (evidence->record.in_signal_handler && crash->process == fault->pid_inode)
 		evidence->follows = crash->bug;
 	if (!item->stacks && stacks_bare(evidence, &item->stacks) < 0)
@@ -253,21 +266,6 @@ static void start_examining(struct pending_fault *item)
 		start_symbolising(item);
 }
 
-/* What the record says by itself. It stands if the process cannot be examined. */
-static struct fault_notes first_notes(const struct mtectl_fault *fault)
-{
-	struct fault_notes notes = { .layout = NOTES_LAYOUT,
-				     .boot_time = timestamp_from_boot(0),
-				     .diagnosis.address = fault->address };
-
-	/* Trap pages are freed large blocks, whose pointers have no tag, or else a pool's guards. */
-	if (fault->flags & MTECTL_FAULT_ON_TRAP && !fault->pointer_tag)
-		notes.diagnosis.cause = CAUSE_USE_AFTER_FREE;
-	if (fault->flags & MTECTL_FAULT_STRIPPED)
-		notes.diagnosis.cause = CAUSE_STRIPPED_TAG;
-	return notes;
-}
-
 static bool is_taken(struct fault_pipeline *pipeline, uint64_t id)
 {
 	struct spooled_report *spooled;
@@ -309,7 +307,10 @@ static void take_record(struct fault_pipeline *pipeline, uint64_t id)
 		start_symbolising(item);
 		return;
 	}
-	evidence->notes = first_notes(&evidence->record.fault);
+	evidence->notes =
+		(struct fault_notes){ .layout = NOTES_LAYOUT,
+				      .boot_time = timestamp_from_boot(0),
+				      .diagnosis.address = evidence->record.fault.address };
 	start_examining(item);
 }
 

@@ -149,7 +149,7 @@ static int add_rival(const struct diagnosis *diagnosis, sd_json_variant *stacks,
 				SD_JSON_BUILD_PAIR_CALLBACK("free_stack", copy_stack, stacks))));
 }
 
-/* The build that the bug is in. */
+/* The build id of the first frame that is not in libc or a like wrapper. */
 static const char *build_of(sd_json_variant *stacks)
 {
 	sd_json_variant *stack = sd_json_variant_by_key(stacks, "stack");

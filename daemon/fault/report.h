@@ -9,8 +9,8 @@
 #include "bpf/records.h"
 #include "fault/diagnose.h"
 
-/* Any change to struct fault_notes, or to struct diagnosis, needs a new number here. */
-#define NOTES_LAYOUT 1
+/* A change to struct fault_notes or struct diagnosis that keeps the size needs a new number here. */
+#define NOTES_LAYOUT (1 << 16 | sizeof(struct fault_notes))
 
 /* What the daemon adds to a record. It is kept in the kernel too, for the next daemon. */
 struct fault_notes {

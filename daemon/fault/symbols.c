@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* The worker exits when it is done, so nothing here is closed. */
+/* Looks addresses up with libdw. A worker serves one such job and exits, so nothing is closed. */
 #include <fcntl.h>
 #include <limits.h>
 #include <string.h>
@@ -30,8 +30,8 @@ struct symbols {
 	size_t count;
 };
 
-/* An address of the target, found. */
-struct spot {
+/* Where an address of the target lies. */
+struct location {
 	const struct mapping *mapping;
 	const struct binary *binary;
 	const struct bpf_stack_build_id *recorded;
@@ -126,25 +126,26 @@ static const struct binary *load(struct symbols *symbols, const struct object *o
 	return binary->elf ? binary : NULL;
 }
 
-static struct spot locate(struct symbols *symbols, uint64_t address)
+static struct location locate(struct symbols *symbols, uint64_t address)
 {
 	const struct object *object = target_object_at(symbols->target, address);
-	struct spot spot = { .mapping = maps_find(&symbols->target->maps, address) };
+	struct location location = { .mapping = maps_find(&symbols->target->maps, address) };
 	GElf_Phdr segment;
 
-	if (!spot.mapping) {
-		spot.recorded = find_recorded(symbols->record, address, address + 1);
-		spot.offset = spot.recorded ? spot.recorded->offset : 0;
-		return spot;
+	if (!location.mapping) {
+		location.recorded = find_recorded(symbols->record, address, address + 1);
+		location.offset = location.recorded ? location.recorded->offset : 0;
+		return location;
 	}
-	spot.recorded = find_recorded(symbols->record, spot.mapping->start, spot.mapping->end);
-	spot.offset = address - spot.mapping->start + spot.mapping->offset;
-	spot.binary = object ? load(symbols, object, spot.recorded) : NULL;
-	for (size_t i = 0; spot.binary && elf_file_segment(spot.binary->elf, PT_LOAD, i, &segment);
-	     i++)
-		if (spot.offset - segment.p_offset < segment.p_filesz)
-			spot.address = spot.offset - segment.p_offset + segment.p_vaddr;
-	return spot;
+	location.recorded =
+		find_recorded(symbols->record, location.mapping->start, location.mapping->end);
+	location.offset = address - location.mapping->start + location.mapping->offset;
+	location.binary = object ? load(symbols, object, location.recorded) : NULL;
+	for (size_t i = 0;
+	     location.binary && elf_file_segment(location.binary->elf, PT_LOAD, i, &segment); i++)
+		if (location.offset - segment.p_offset < segment.p_filesz)
+			location.address = location.offset - segment.p_offset + segment.p_vaddr;
+	return location;
 }
 
 /* Only files have names worth keeping: a program may put anything in those of other mappings. */
@@ -164,41 +165,43 @@ int symbols_append(struct symbols *symbols, uint64_t address, bool is_return_add
 		   sd_json_variant **frames)
 {
 	/* The call is the instruction before the one that it returns to. */
-	struct spot spot = locate(symbols, address - (is_return_address ? 4 : 0));
-	const struct binary *binary = spot.binary;
+	struct location location = locate(symbols, address - (is_return_address ? 4 : 0));
+	const struct binary *binary = location.binary;
 	__autojson sd_json_variant *frame = NULL, *recorded = NULL;
-	__autofree char *object = object_name(spot.mapping);
+	__autofree char *object = object_name(location.mapping);
 
-	if (!spot.mapping && is_return_address) {
-		spot = locate(symbols, address);
-		spot.offset -= spot.offset ? 4 : 0;
+	if (!location.mapping && is_return_address) {
+		location = locate(symbols, address);
+		location.offset -= location.offset ? 4 : 0;
 		binary = NULL;
 	}
-	if ((spot.recorded &&
-	     sd_json_variant_new_hex(&recorded, spot.recorded->build_id, BPF_BUILD_ID_SIZE) < 0) ||
+	if ((location.recorded && sd_json_variant_new_hex(&recorded, location.recorded->build_id,
+							  BPF_BUILD_ID_SIZE) < 0) ||
 	    sd_json_buildo(
 		    &frame, JSON_PAIR_TEXT("object", object),
 		    SD_JSON_BUILD_PAIR_VARIANT("build_id", binary ? binary->build_id : recorded),
-		    SD_JSON_BUILD_PAIR_UNSIGNED("offset", spot.offset),
+		    SD_JSON_BUILD_PAIR_UNSIGNED("offset", location.offset),
 		    SD_JSON_BUILD_PAIR_CONDITION(!!binary, "address",
-						 SD_JSON_BUILD_UNSIGNED(spot.address)),
+						 SD_JSON_BUILD_UNSIGNED(location.address)),
 		    JSON_PAIR_TEXT("symbol",
-				   binary ? elf_file_function_at(binary->elf, spot.address) :
+				   binary ? elf_file_function_at(binary->elf, location.address) :
 					    NULL)) < 0)
 		return -ENOMEM;
 	return source_lines_append(binary ? binary->module : NULL,
-				   binary ? spot.address + binary->bias : 0, frame, frames);
+				   binary ? location.address + binary->bias : 0, frame, frames);
 }
 
 bool symbols_is_frameless(struct symbols *symbols, uint64_t pc)
 {
-	struct spot spot = locate(symbols, pc);
+	struct location location = locate(symbols, pc);
 	__autofree Dwarf_Frame *frame = NULL;
 	Dwarf_Op buffer[3], *rule;
 	Dwarf_Addr bias;
-	Dwarf_CFI *cfi = spot.binary ? dwfl_module_eh_cfi(spot.binary->module, &bias) : NULL;
+	Dwarf_CFI *cfi =
+		location.binary ? dwfl_module_eh_cfi(location.binary->module, &bias) : NULL;
 	size_t length;
 
-	return cfi && !dwarf_cfi_addrframe(cfi, spot.address + spot.binary->bias - bias, &frame) &&
+	return cfi &&
+	       !dwarf_cfi_addrframe(cfi, location.address + location.binary->bias - bias, &frame) &&
 	       !dwarf_frame_register(frame, LINK_REGISTER, buffer, &rule, &length) && !length;
 }

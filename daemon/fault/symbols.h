@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Function names and source lines for a target's addresses. Only for workers. */
 #ifndef FAULT_SYMBOLS_H
 #define FAULT_SYMBOLS_H
 
@@ -7,7 +8,6 @@
 #include "bpf/records.h"
 #include "process/target.h"
 
-/* Parses the target's ELF files, so it belongs in a worker. */
 struct symbols;
 
 /* @record supplies build ids, to check files against and for those that are not found. */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* The kernel accepts modes that a CPU lacks. Only a real fault tells, so a child makes some. */
+/* The kernel accepts modes that the CPU lacks, so a child process tries each with real faults. */
 #include <mtectl/granule.h>
 #include <setjmp.h>
 #include <signal.h>

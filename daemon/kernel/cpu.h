@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Which of the checking modes this CPU really has. */
 #ifndef KERNEL_CPU_H
 #define KERNEL_CPU_H
 

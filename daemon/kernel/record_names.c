@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* A record holds paths as lists of components. This joins them again. */
 #include <string.h>
 
 #include "base/cleanup.h"
@@ -34,7 +35,7 @@ char *record_cgroup(const struct fault_record *record)
 		return NULL;
 	path[0] = '/';
 	for (size_t i = 1; i < names->size; i++)
-		path[i] = names->text[i - 1] ?: '/';
+		path[i] = names->text[i - 1] ? names->text[i - 1] : '/';
 	return path;
 }
 

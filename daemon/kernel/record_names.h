@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The paths and the unit in a fault's record. */
 #ifndef KERNEL_RECORD_NAMES_H
 #define KERNEL_RECORD_NAMES_H
 

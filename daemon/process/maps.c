@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* Parses and searches /proc/PID/maps. */
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
@@ -10,8 +11,8 @@ static int insert(struct maps *maps, size_t position, struct mapping mapping)
 {
 	/* The capacity is the count rounded up to a power of two. */
 	if (!(maps->count & (maps->count - 1))) {
-		struct mapping *items =
-			reallocarray(maps->items, maps->count * 2 ?: 1, sizeof(*items));
+		struct mapping *items = reallocarray(maps->items, maps->count ? maps->count * 2 : 1,
+						     sizeof(*items));
 
 		if (!items) {
 			free(mapping.name);

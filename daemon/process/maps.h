@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
+/* A process's memory map. */
 #ifndef PROCESS_MAPS_H
 #define PROCESS_MAPS_H
 
@@ -13,7 +14,7 @@ struct mapping {
 	char *name; /* a path, "[stack]" or the like, or NULL */
 };
 
-/* A process's memory map, in order of address. */
+/* The items are in order of address. */
 struct maps {
 	struct mapping *items;
 	size_t count;

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* Opens processes by pidfd, and reads what /proc says of them. */
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/nsfs.h>
@@ -59,7 +60,7 @@ int process_open(pid_t pid, struct process *process, struct failure *failure)
 
 	snprintf(id, sizeof(id), "%d", pid);
 	opened.dir = open_proc(id);
-	/* Still there now, so the directory was its own. */
+	/* If the pidfd's process is still alive now, no other had its pid when /proc was opened. */
 	if (opened.pidfd < 0 || opened.dir < 0 || fstat(opened.pidfd, &status) ||
 	    (pidfd_send_signal(opened.pidfd, 0, NULL, 0) && errno == ESRCH))
 		return fail(failure, -ESRCH, "there is no process %d; check the pid", pid);
@@ -164,7 +165,9 @@ uid_t process_user(const struct process *process)
 		close(space);
 		space = parent;
 	}
-	return user || fstat(process->dir, &status) ? user : status.st_uid;
+	if (user)
+		return user;
+	return fstat(process->dir, &status) ? 0 : status.st_uid;
 }
 
 uint64_t process_auxv(const struct process *process, uint64_t type)

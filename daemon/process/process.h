@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
+/* A handle on a process, and simple facts about it. */
 #ifndef PROCESS_PROCESS_H
 #define PROCESS_PROCESS_H
 
@@ -32,7 +33,7 @@ char *process_name(const struct process *process);
 char *process_exe(const struct process *process);
 /* Its user, or root if that user may not debug it. */
 uid_t process_owner(const struct process *process);
-/* Who answers for it: its user, or whoever but root made its user namespace. */
+/* The user that limits count it against: its own, or the ordinary user who made its namespace. */
 uid_t process_user(const struct process *process);
 uint64_t process_auxv(const struct process *process, uint64_t type);
 

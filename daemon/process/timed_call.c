@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* Runs a call in a thread, and abandons the thread if it sleeps for too long. */
 #include <fcntl.h>
 #include <stddef.h>
 #include <string.h>
@@ -9,11 +10,12 @@
 #include "base/timestamp.h"
 #include "process/timed_call.h"
 
+/* The limits count only those ticks at which the thread is found asleep. */
 #define TICK_USEC 100000
-#define TICKS_TO_LOOK 50
+#define READ_TICKS 50
 /* A change waits for a worker, which has a limit of its own. */
-#define TICKS_TO_CHANGE 200
-/* Each keeps a thread, and outlives its process if the file system does. */
+#define CHANGE_TICKS 200
+/* A stuck call keeps its thread until the file system answers, even if its process exits. */
 #define MAX_STUCK_OF_USER 4
 
 struct timed_call {
@@ -99,13 +101,13 @@ static int explain_hang(const struct process *process, bool is_committed, struct
 		    process->pid);
 }
 
-/* On failure the call belongs to its thread. */
+/* After an error @call must not be used: its thread frees it if it ever wakes. */
 static int give_up_after(struct timed_call *call, unsigned int ticks, struct failure *failure)
 {
 	int err = 0;
 
 	pthread_mutex_lock(&lock);
-	if (!call->has_ended && ticks >= (call->is_committed ? TICKS_TO_CHANGE : TICKS_TO_LOOK)) {
+	if (!call->has_ended && ticks >= (call->is_committed ? CHANGE_TICKS : READ_TICKS)) {
 		call->is_stuck = true;
 		call->user = process_user(&call->process);
 		LIST_INSERT_HEAD(&stuck, call, link);
@@ -152,7 +154,9 @@ int timed_call_run(const struct process *process, timed_call_fn function, void *
 		return fail(failure, -ENOMEM, "%m");
 	call->function = function;
 	memcpy(call->data, data, size);
-	err = process_copy(process, &call->process) ?: thread_start(&thread, run, call);
+	err = process_copy(process, &call->process);
+	if (!err)
+		err = thread_start(&thread, run, call);
 	if (err) {
 		timed_call_free(call);
 		return fail(failure, err, "cannot look at process %d: %m; try again", process->pid);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * Whoever touches a process's memory may wait for ever, if the process is stuck in a file system
- * or means to be. So that is done in a thread, which is left behind if it sleeps for too long.
+ * Reading a process's memory can block for ever, on a file system that hangs or that the process
+ * serves itself. So it is done in a thread, which is abandoned if it sleeps for too long.
  */
 #ifndef PROCESS_TIMED_CALL_H
 #define PROCESS_TIMED_CALL_H
@@ -21,7 +21,7 @@ typedef int (*timed_call_fn)(struct timed_call *call, const struct process *proc
  */
 int timed_call_run(const struct process *process, timed_call_fn function, void *data, size_t size,
 		   struct failure *failure);
-/* To be called before any change. False if the caller has been told that there will be none. */
+/* @function calls this before it changes anything. False if it has timed out, and so must not. */
 bool timed_call_commit(struct timed_call *call);
 
 #endif

@@ -33,7 +33,8 @@ static void check_item(const struct model *model, const struct item *item)
 {
 	const char *data = item->data;
 
-	REQUIRE((uintptr_t)data % 16 == 0 && item_size(data) == item->size && item_region(data) == &model->region);
+	REQUIRE((uintptr_t)data % 16 == 0 && item_size(data) == item->size &&
+		item_region(data) == &model->region);
 	REQUIRE(is_reachable(data) && is_reachable(data + item->size - 1));
 	REQUIRE(!is_reachable(data - 1) && !is_reachable(data + ((item->size + 15) & ~15UL)));
 	REQUIRE(is_filled(data, item->size, item->fill));
@@ -54,7 +55,8 @@ static void change_item(struct model *model, struct item *item, uint64_t *seed)
 		check_item(model, &old);
 	if (old.data && next_random(seed) % 3 == 0) {
 		item->data = item_resize(old.data, item->size);
-		REQUIRE(is_filled(item->data, old.size < item->size ? old.size : item->size, old.fill));
+		REQUIRE(is_filled(item->data, old.size < item->size ? old.size : item->size,
+				  old.fill));
 	} else {
 		if (old.data)
 			item_free(old.data);
@@ -147,7 +149,8 @@ UNIT(many_owners_keep_their_arenas)
 	for (size_t i = 0; i < ARRAY_SIZE(regions); i += 2)
 		region_delete(&regions[i]);
 	for (size_t i = 1; i < ARRAY_SIZE(regions); i += 2)
-		REQUIRE(is_reachable(items[i]) && item_region(item_new(&regions[i], 8)) == &regions[i]);
+		REQUIRE(is_reachable(items[i]) &&
+			item_region(item_new(&regions[i], 8)) == &regions[i]);
 }
 
 UNIT(impossible_sizes_are_refused)
@@ -156,5 +159,6 @@ UNIT(impossible_sizes_are_refused)
 	char *item = item_new(&region, 5000);
 
 	REQUIRE(!item_new(&region, SIZE_MAX) && !item_new(&region, 1UL << 60));
-	REQUIRE(!item_resize(item, SIZE_MAX - 8) && !item_resize(item, 1UL << 60) && item_size(item) == 5000);
+	REQUIRE(!item_resize(item, SIZE_MAX - 8) && !item_resize(item, 1UL << 60) &&
+		item_size(item) == 5000);
 }

@@ -7,7 +7,8 @@ static const struct object_kind kind = { "test", "test item", "region", 0 };
 
 static struct object_arena *arena_for(struct region *region)
 {
-	return object_arena_find(region) ?: object_arena_new(&kind, region, region->name, &region->bytes);
+	return object_arena_find(region) ?:
+		       object_arena_new(&kind, region, region->name, &region->bytes);
 }
 
 void *item_new(struct region *region, size_t size)

@@ -199,7 +199,7 @@ test_long_requests_are_refused() {
 }
 
 stuck_threads() {
-	(($(grep -l folio_wait "/proc/$(daemon_pid)"/task/*/wchan 2>/dev/null | wc -l) == $1))
+	(($({ grep -ls folio_wait "/proc/$(daemon_pid)"/task/*/wchan || true; } | wc -l) == $1))
 }
 
 start_stuck() {
