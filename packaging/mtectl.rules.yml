@@ -20,7 +20,9 @@ groups:
           summary: "{{ $labels.unit }} should be protected and is not"
 
       - alert: MtectlFaultsDropped
-        expr: increase(mtectl_dropped_faults_total[15m]) > 0
+        expr: >-
+          increase(mtectl_dropped_faults_total[15m]) > 0 or
+          (min_over_time(mtectl_pending_faults[15m]) > 0 and mtectl_pending_faults offset 15m > 0)
         labels:
           severity: warning
         annotations:

@@ -74,6 +74,7 @@ A process that starts under a rule is protected before its first allocation.
 
 *StoreMaxAge=*_time_
 	Older faults are deleted, but each bug keeps its first fault and its totals.
+	Only time in which the host runs counts, whatever its clock is set to.
 	The units are those of *systemd.time*(7), and one must be given: *6M* is six
 	months, and *6m* six minutes. The default is 90d.
 

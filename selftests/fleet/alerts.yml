@@ -14,6 +14,8 @@ tests:
         values: 0 1x10 0x120
       - series: mtectl_dropped_faults_total
         values: 0x5 3x120
+      - series: mtectl_pending_faults
+        values: 0x65 2x30 0x30
       - series: mtectl_policy_stale
         values: 0 1 0
     alert_rule_test:
@@ -33,7 +35,12 @@ tests:
         exp_alerts:
           - exp_labels: { severity: warning }
             exp_annotations: { summary: Faults are not being stored }
-      - { alertname: MtectlFaultsDropped, eval_time: 60m, exp_alerts: [] }
+      - { alertname: MtectlFaultsDropped, eval_time: 75m, exp_alerts: [] }
+      - alertname: MtectlFaultsDropped
+        eval_time: 85m
+        exp_alerts:
+          - exp_labels: { severity: warning }
+            exp_annotations: { summary: Faults are not being stored }
       - alertname: MtectlPolicyRefused
         eval_time: 1m
         exp_alerts:
