@@ -15,23 +15,21 @@
 
 /* The library is loaded on demand. With GnuTLS, it would double the cost of starting a worker. */
 #define HTTP_LIBRARY "libmicrohttpd.so.12"
-#define HTTP_FUNCTIONS(FUNCTION)                       \
-	FUNCTION(MHD_add_response_header)              \
-	FUNCTION(MHD_create_response_from_buffer_copy) \
-	FUNCTION(MHD_destroy_response)                 \
-	FUNCTION(MHD_get_daemon_info)                  \
-	FUNCTION(MHD_get_timeout64)                    \
-	FUNCTION(MHD_queue_response)                   \
-	FUNCTION(MHD_resume_connection)                \
-	FUNCTION(MHD_run)                              \
-	FUNCTION(MHD_start_daemon)                     \
-	FUNCTION(MHD_stop_daemon)                      \
-	FUNCTION(MHD_suspend_connection)
-#define DECLARE_POINTER(name) __typeof__(&(name)) name;
-#define LOOK_UP(name) missing += !(mhd.name = dlsym(library, #name));
+#define POINTER_TO(name) __typeof__(&(name)) name
+#define LOOK_UP(name) (mhd.name = dlsym(library, #name))
 
 static struct {
-	HTTP_FUNCTIONS(DECLARE_POINTER)
+	POINTER_TO(MHD_add_response_header);
+	POINTER_TO(MHD_create_response_from_buffer_copy);
+	POINTER_TO(MHD_destroy_response);
+	POINTER_TO(MHD_get_daemon_info);
+	POINTER_TO(MHD_get_timeout64);
+	POINTER_TO(MHD_queue_response);
+	POINTER_TO(MHD_resume_connection);
+	POINTER_TO(MHD_run);
+	POINTER_TO(MHD_start_daemon);
+	POINTER_TO(MHD_stop_daemon);
+	POINTER_TO(MHD_suspend_connection);
 } mhd;
 
 struct metrics_server {
@@ -188,13 +186,15 @@ DEFINE_CLEANUP(struct metrics_server *, metrics_server_stop)
 static int load_library(struct failure *failure)
 {
 	void *library = dlopen(HTTP_LIBRARY, RTLD_NOW);
-	int missing = 0;
 
 	if (!library)
 		return fail(failure, -ELIBACC, "cannot serve metrics: %s; install libmicrohttpd",
 			    dlerror());
-	HTTP_FUNCTIONS(LOOK_UP)
-	if (missing)
+	if (!LOOK_UP(MHD_add_response_header) || !LOOK_UP(MHD_create_response_from_buffer_copy) ||
+	    !LOOK_UP(MHD_destroy_response) || !LOOK_UP(MHD_get_daemon_info) ||
+	    !LOOK_UP(MHD_get_timeout64) || !LOOK_UP(MHD_queue_response) ||
+	    !LOOK_UP(MHD_resume_connection) || !LOOK_UP(MHD_run) || !LOOK_UP(MHD_start_daemon) ||
+	    !LOOK_UP(MHD_stop_daemon) || !LOOK_UP(MHD_suspend_connection))
 		return fail(failure, -ELIBBAD, "cannot serve metrics: %s is too old; upgrade it",
 			    HTTP_LIBRARY);
 	return 0;

@@ -6,10 +6,10 @@
 /* A CPU may name any byte of an access, and one access is at most this long. */
 #define WIDEST_ACCESS 64
 
-#define SOURCE_ENTRY(function, freed_cause) { function, freed_cause },
+#define SOURCE_ENTRY(function, freed_cause) { function, freed_cause }
 
 static const struct {
-	bool (*diagnose)(const struct inquiry *inquiry);
+	source_fn *diagnose;
 	enum cause freed_cause;
 } sources[] = { FAULT_SOURCES(SOURCE_ENTRY) };
 

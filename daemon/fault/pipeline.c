@@ -146,7 +146,7 @@ static void finish(void *data)
 	note_news(pipeline);
 }
 
-static void symbolise(void *data)
+static void find_symbols(void *data)
 {
 	struct pending_fault *item = data;
 	int err = 0;
@@ -164,7 +164,7 @@ static void symbolise(void *data)
 static void start_symbolising(struct pending_fault *item)
 {
 	item->put_off_at = 0;
-	item->job = (struct job){ JOB_SYMBOLISE, item->evidence.record.user, symbolise, finish,
+	item->job = (struct job){ JOB_SYMBOLISE, item->evidence.record.user, find_symbols, finish,
 				  .data = item };
 	if (job_add(item->pipeline->jobs, &item->job))
 		finish(item);

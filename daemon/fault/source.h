@@ -12,9 +12,8 @@
  * The sources, in the order in which they are asked: an allocator must come before the one that it
  * takes its memory from. Each has a function, and the cause of an access to one of its freed blocks.
  */
-#define FAULT_SOURCES(SOURCE)                    \
-	SOURCE(diagnose_pool, CAUSE_STALE_FRAME) \
-	SOURCE(diagnose_heap, CAUSE_USE_AFTER_FREE)
+#define FAULT_SOURCES(SOURCE) \
+	SOURCE(diagnose_pool, CAUSE_STALE_FRAME), SOURCE(diagnose_heap, CAUSE_USE_AFTER_FREE)
 
 /* One fault, as it is put to one source. */
 struct inquiry {
@@ -25,8 +24,10 @@ struct inquiry {
 };
 
 /* A source returns true if the fault is its own, even if it finds no cause. */
-#define DECLARE_SOURCE(function, freed_cause) bool function(const struct inquiry *inquiry);
-FAULT_SOURCES(DECLARE_SOURCE)
+typedef bool source_fn(const struct inquiry *inquiry);
+
+#define SOURCE_FUNCTION(function, freed_cause) function
+source_fn FAULT_SOURCES(SOURCE_FUNCTION);
 
 /* Reads one element of an array in the target. */
 #define READ_ELEMENT(target, array, index, object)                                   \

@@ -28,7 +28,7 @@ struct spool {
 
 void spool_init(struct spool *spool, struct capture *capture, struct recorder *recorder);
 /*
- * Announces @report, unless the evidence says that that is done, and takes charge of the record.
+ * Announces @report, unless its notes say it has been, and takes charge of the record.
  * A @report of NULL, for one that could not be made, counts as a drop.
  */
 void spool_add(struct spool *spool, struct evidence *evidence, sd_json_variant *report);

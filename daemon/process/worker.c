@@ -324,7 +324,8 @@ int worker_run(struct worker *worker, const struct worker_job *job, const struct
 	if (fclose(stream) || err)
 		return -ENOMEM;
 
-	if (worker->job != job || clock_usec(CLOCK_MONOTONIC) > worker->reuse_until) {
+	if (!worker->pid || worker->job != job ||
+	    clock_usec(CLOCK_MONOTONIC) > worker->reuse_until) {
 		worker_stop(worker);
 		err = start(worker, job);
 		if (err)

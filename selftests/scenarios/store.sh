@@ -112,11 +112,15 @@ set_clock() {
 	days_ahead=$((days_ahead + $1))
 }
 
+restore_clock() {
+	set_clock $((-days_ahead))
+}
+
 # A reload applies the limits at once. A bug's first fault would be spared in any case.
 test_clock_jumps() {
 	local forget
 	days_ahead=0
-	defer 'set_clock $((-days_ahead))'
+	defer restore_clock
 	empty_store
 	crash double_free
 	crash double_free
