@@ -16,7 +16,7 @@
 /* The library is loaded on demand. With GnuTLS, it would double the cost of starting a worker. */
 #define HTTP_LIBRARY "libmicrohttpd.so.12"
 #define POINTER_TO(name) __typeof__(&(name)) name
-#define LOOK_UP(name) (mhd.name = dlsym(library, #name))
+#define LOOK_UP(name) (mhd.name = look_up(library, #name, &missing))
 
 static struct {
 	POINTER_TO(MHD_add_response_header);
@@ -183,18 +183,34 @@ void metrics_server_stop(struct metrics_server *metrics)
 
 DEFINE_CLEANUP(struct metrics_server *, metrics_server_stop)
 
+static void *look_up(void *library, const char *name, int *missing)
+{
+	void *function = dlsym(library, name);
+
+	*missing += !function;
+	return function;
+}
+
 static int load_library(struct failure *failure)
 {
 	void *library = dlopen(HTTP_LIBRARY, RTLD_NOW);
+	int missing = 0;
 
 	if (!library)
 		return fail(failure, -ELIBACC, "cannot serve metrics: %s; install libmicrohttpd",
 			    dlerror());
-	if (!LOOK_UP(MHD_add_response_header) || !LOOK_UP(MHD_create_response_from_buffer_copy) ||
-	    !LOOK_UP(MHD_destroy_response) || !LOOK_UP(MHD_get_daemon_info) ||
-	    !LOOK_UP(MHD_get_timeout64) || !LOOK_UP(MHD_queue_response) ||
-	    !LOOK_UP(MHD_resume_connection) || !LOOK_UP(MHD_run) || !LOOK_UP(MHD_start_daemon) ||
-	    !LOOK_UP(MHD_stop_daemon) || !LOOK_UP(MHD_suspend_connection))
+	LOOK_UP(MHD_add_response_header);
+	LOOK_UP(MHD_create_response_from_buffer_copy);
+	LOOK_UP(MHD_destroy_response);
+	LOOK_UP(MHD_get_daemon_info);
+	LOOK_UP(MHD_get_timeout64);
+	LOOK_UP(MHD_queue_response);
+	LOOK_UP(MHD_resume_connection);
+	LOOK_UP(MHD_run);
+	LOOK_UP(MHD_start_daemon);
+	LOOK_UP(MHD_stop_daemon);
+	LOOK_UP(MHD_suspend_connection);
+	if (missing)
 		return fail(failure, -ELIBBAD, "cannot serve metrics: %s is too old; upgrade it",
 			    HTTP_LIBRARY);
 	return 0;
