@@ -18,7 +18,7 @@ static const struct sock_fprog filter = { 1, &allow_all };
 
 static void load_call(void)
 {
-	REQUIRE(mmap(NULL, 4096, PROT_NONE, MAP_ANONYMOUS, MTECTL_LOAD_FD, 0) == MAP_FAILED);
+	REQUIRE(syscall(SYS_mmap, NULL, 4096, PROT_NONE, MAP_ANONYMOUS, MTECTL_LOAD_FD, 0) < 0);
 	REQUIRE(errno == EINVAL);
 }
 

@@ -259,17 +259,24 @@ static void crash_then_strip(void)
 	getppid();
 }
 
+static bool are_checks_suspended(void)
+{
+	uint64_t tco;
+
+	__asm__ volatile(MTECTL_ASM("mrs %0, tco") : "=r"(tco));
+	return tco;
+}
+
 /* The pause after the first fault ends while the program has its checks suspended. */
 static void suspend_then_overflow(void)
 {
 	char *block = filled(96);
-	uint64_t saved, is_paused;
+	uint64_t saved;
 
 	touch(block - 1);
 	saved = mtectl_checks_suspend();
-	do {
-		__asm__ volatile(MTECTL_ASM("mrs %0, tco") : "=r"(is_paused));
-	} while (saved && is_paused);
+	while (saved && are_checks_suspended())
+		continue;
 	mtectl_checks_restore(saved);
 	touch(block + 96);
 }
@@ -305,7 +312,7 @@ int main(int argc, char **argv)
 	size_t i = 0;
 
 	REQUIRE(argc == 2);
-	while (strcmp(cases[i].name, argv[1]))
+	while (strcmp(cases[i].name, argv[1]) != 0)
 		REQUIRE(++i < ARRAY_SIZE(cases));
 	page = sysconf(_SC_PAGESIZE);
 	cases[i].run();

@@ -5,6 +5,7 @@
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "kernel/module.h"
@@ -279,7 +280,7 @@ UNIT(a_load_without_a_listener_ends_checks_until_the_next_setting)
 	turn_checks_on(self);
 	ck_assert(mmap(NULL, 4096, PROT_NONE, MAP_ANONYMOUS, -1, 0) == MAP_FAILED);
 	ck_assert_uint_eq(state_of(self).mode, MTECTL_CHECK_SYNC);
-	ck_assert(mmap(NULL, 4096, PROT_NONE, MAP_ANONYMOUS, MTECTL_LOAD_FD, 0) == MAP_FAILED);
+	ck_assert(syscall(SYS_mmap, NULL, 4096, PROT_NONE, MAP_ANONYMOUS, MTECTL_LOAD_FD, 0) < 0);
 	ck_assert_uint_eq(state_of(self).mode, MTECTL_CHECK_OFF);
 	turn_checks_on(self);
 	ck_assert_uint_eq(state_of(self).flags, MTECTL_STATE_TAGGED_ADDR);
