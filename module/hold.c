@@ -109,8 +109,7 @@ static void free_hold(struct kref *refs)
 	struct hlist_node *next;
 	unsigned int bucket;
 
-	hash_for_each_safe(hold->threads, bucket, next, held, node)
-	{
+	hash_for_each_safe(hold->threads, bucket, next, held, node) {
 		put_task_struct(held->task);
 		kfree(held);
 	}
@@ -190,8 +189,9 @@ static bool is_held(struct hold *hold, struct task_struct *thread)
 {
 	struct held_thread *held;
 
-	hash_for_each_possible(hold->threads, held, node,
-			       (unsigned long)thread) if (held->task == thread) return true;
+	hash_for_each_possible(hold->threads, held, node, (unsigned long)thread)
+		if (held->task == thread)
+			return true;
 	return false;
 }
 
@@ -279,8 +279,9 @@ static bool any_may_be_cloning(struct hold *hold)
 	struct held_thread *held;
 	unsigned int bucket;
 
-	hash_for_each(hold->threads, bucket, held,
-		      node) if (may_be_cloning(held->task)) return true;
+	hash_for_each(hold->threads, bucket, held, node)
+		if (may_be_cloning(held->task))
+			return true;
 	return false;
 }
 
