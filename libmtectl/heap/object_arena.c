@@ -15,9 +15,6 @@
 #define SPARE_DELAY (16 << 10)
 #define SPARE_LIMIT (64 << 10)
 
-/* A freed object's link in its free list lies behind the 8 bytes that object_free() leaves alone. */
-#define FREE_LINK(header) (((struct object_header **)((header) + 1))[1])
-
 /* Released blocks of one size, the oldest first. */
 struct spare_blocks {
 	struct object_block *first, *last;
@@ -29,7 +26,6 @@ struct object_arena *arena_buckets[1 << ARENA_BUCKET_BITS];
 /* For the buckets and everything spare. Nothing else is locked inside it. */
 static struct object_arena *spare_arenas;
 static struct spare_blocks spare_blocks[BLOCK_SIZES];
-static struct object_header *no_free_lists[OBJECT_CLASSES];
 
 static void charge(struct object_arena *arena, size_t bytes)
 {
@@ -78,7 +74,6 @@ struct object_arena *object_arena_new(const struct object_kind *kind, const void
 		arena = heap_start() ? region_take_struct(sizeof(*arena)) : NULL;
 		if (!arena)
 			return NULL;
-		arena->free_lists = no_free_lists;
 		lock(LOCK_OBJECT_ARENAS);
 	}
 	arena->owner = owner;
@@ -270,38 +265,18 @@ static NOINLINE void free_large(struct object_block *block, enum object_label ho
 	block_free(open_head(block, ((struct object_header *)(block + 1))->tag), frame);
 }
 
-static bool is_freed_header(const struct object_header *header)
-{
-	return heap_owns(header) &&
-	       mtectl_granule_tag((uintptr_t)header) == mtectl_tag_of((uintptr_t)header) &&
-	       header->state == OBJECT_FREED;
-}
-
-/* A write after free that was let through may have damaged the link. The rest of the list is then lost. */
-static void *reuse(struct object_header **list, size_t size, struct call_site site)
-{
-	struct object_header *header = *list, *next = FREE_LINK(header);
-	unsigned int tag = header->tag;
-
-	*list = is_freed_header(next) ? next : NULL;
-	for (unsigned int i = 0; i < OBJECT_REUSE_STEPS; i++)
-		tag = heap.next_tag[tag];
-	return object_begin(header, header->granules_into_block * MTECTL_GRANULE, size, tag, site);
-}
-
 void *object_allocate_at(struct object_arena *arena, size_t size, struct caller caller)
 {
 	struct call_site site = call_site_find(caller);
-	struct object_header **list;
-	size_t capacity;
+	size_t capacity, class;
 
 	if (size > OBJECT_MAX_SHARED)
 		return allocate_large(arena, size, site);
 	size += !size;
 	capacity = object_capacity(size);
-	list = &arena->free_lists[class_of(capacity)];
-	if (*list)
-		return reuse(list, size, site);
+	class = class_of(capacity);
+	if (arena->freed_classes >> class & 1)
+		return object_reuse(arena, class, size, site);
 	if (arena->cursor + sizeof(struct object_header) + capacity > arena->limit &&
 	    !start_block(arena, capacity, site))
 		return NULL;
@@ -323,12 +298,6 @@ MTECTL_INLINE struct object_header *header_of(const void *object)
 	return NULL;
 }
 
-static struct object_block *block_of(const struct object_header *header)
-{
-	return (struct object_block *)((uintptr_t)header -
-				       header->granules_into_block * MTECTL_GRANULE);
-}
-
 MTECTL_INLINE void check_canary(const struct object_header *header)
 {
 	uintptr_t object = mtectl_with_tag((uintptr_t)(header + 1), header->tag);
@@ -337,34 +306,22 @@ MTECTL_INLINE void check_canary(const struct object_header *header)
 		heap_error(HEAP_BAD_CANARY, object);
 }
 
-/* Without lists of its own, the arena only keeps the object's place until it is reset. */
-static bool has_free_lists(struct object_arena *arena)
-{
-	if (unlikely(arena->free_lists == no_free_lists))
-		arena->free_lists = region_take_struct(sizeof(no_free_lists)) ?: no_free_lists;
-	return arena->free_lists != no_free_lists;
-}
-
 static void free_object(struct object_header *header, struct call_site site)
 {
-	struct object_block *block = block_of(header);
+	struct object_block *block = object_block_of(header);
 	struct object_arena *arena = block->arena;
-	struct object_header **list;
 
 	if (!header->size) {
 		free_large(block, 0, site);
 		return;
 	}
 	check_canary(header);
-	header->state = OBJECT_FREED;
-	header->free_site = site.sites[0];
-	mtectl_granules_store((uintptr_t)(header + 1), granule_up(header->size), false);
-	if (has_free_lists(arena)) {
-		list = &arena->free_lists[class_of(object_capacity(header->size))];
-		FREE_LINK(header) = *list;
-		*list = header;
-		arena->has_freed = true;
-	}
+	object_end(header, granule_up(header->size), site.sites[0]);
+	/* Without lists, the arena only keeps the object's place until it is reset. */
+	if (unlikely(!arena->free_lists))
+		arena->free_lists = region_take_struct(OBJECT_CLASSES * sizeof(header));
+	if (arena->free_lists)
+		object_list_freed(arena, class_of(object_capacity(header->size)), header);
 }
 
 void object_free_at(void *object, struct caller caller)
@@ -381,7 +338,7 @@ void object_free_at(void *object, struct caller caller)
 
 static void *resize_large(struct object_header *header, size_t size, struct call_site site)
 {
-	struct object_block *head = block_of(header);
+	struct object_block *head = object_block_of(header);
 	struct object_arena *arena = head->arena;
 	size_t old_size = head->size;
 	struct labelled_stack stack;
@@ -431,9 +388,10 @@ void *object_resize_at(void *object, size_t size, struct caller caller)
 		return object;
 	}
 
-	moved = object_allocate(block_of(header)->arena, size, caller);
+	moved = object_allocate(object_block_of(header)->arena, size, caller);
 	if (moved) {
-		copy_bytes(moved, object, min_size(size, header->size ?: block_of(header)->size));
+		copy_bytes(moved, object,
+			   min_size(size, header->size ?: object_block_of(header)->size));
 		free_object(header, call_site_find(caller));
 	}
 	return moved;
@@ -443,7 +401,7 @@ struct object_arena *object_arena_of(const void *object)
 {
 	const struct object_header *header = header_of(object);
 
-	return header ? block_of(header)->arena : NULL;
+	return header ? object_block_of(header)->arena : NULL;
 }
 
 size_t object_size(const void *object)
@@ -452,7 +410,68 @@ size_t object_size(const void *object)
 
 	if (!header)
 		return 0;
-	return header->size ?: block_of(header)->size;
+	return header->size ?: object_block_of(header)->size;
+}
+
+static void count_blocks(struct arena_usage *usage, const struct object_block *block)
+{
+	for (; block; block = block->next) {
+		usage->blocks++;
+		usage->bytes += block->size;
+	}
+}
+
+struct arena_usage object_arena_usage(const struct object_arena *arena)
+{
+	struct arena_usage usage = {};
+
+	if (arena->block)
+		usage = (struct arena_usage){ 1, arena->block->size, 0,
+					      arena->limit - arena->cursor };
+	count_blocks(&usage, arena->full_blocks);
+	count_blocks(&usage, arena->large_blocks);
+	for (size_t i = 0; i < OBJECT_CLASSES; i++) {
+		if (!(arena->freed_classes >> i & 1))
+			continue;
+		for (struct object_header *header = arena->free_lists[i];
+		     object_header_is_freed(header); header = FREE_LINK(header)) {
+			usage.free_objects++;
+			usage.free_bytes += sizeof(*header) + object_capacity(header->size);
+		}
+	}
+	return usage;
+}
+
+/* Ends objects from @at on, and returns where it met @end, or a bigger or damaged object. */
+MTECTL_INLINE uintptr_t end_plain_objects(uintptr_t at, uintptr_t end, uint32_t site)
+{
+	while (at < end) {
+		struct object_header *header = (struct object_header *)at, found = *header;
+		size_t size_minus_1 = found.size - 1UL;
+		uintptr_t last = (uintptr_t)last_granule((uintptr_t)(header + 1), size_minus_1);
+
+		if (unlikely(size_minus_1 >= OBJECT_MAX_EXACT || last >= end))
+			break;
+		if (found.state == OBJECT_LIVE) {
+			if (unlikely(!canary_is_intact(with_memory_tag(last),
+						       size_minus_1 % MTECTL_GRANULE)))
+				break;
+			header->free_site = site;
+			header->state = OBJECT_RESET;
+		}
+		at = last + MTECTL_GRANULE;
+	}
+	return at;
+}
+
+/* Records that the block's objects up to @end have ended, and returns where they begin. */
+MTECTL_INLINE uintptr_t mark_reset(struct object_block *block, uintptr_t end, struct call_site site)
+{
+	uintptr_t start = (uintptr_t)block + block->live_from;
+
+	block->live_from = block->used = end - (uintptr_t)block;
+	block->reset_site = site.sites[0];
+	return start;
 }
 
 /*
@@ -461,10 +480,10 @@ size_t object_size(const void *object)
  */
 static void end_objects(struct object_block *block, uintptr_t end, struct call_site site)
 {
-	uintptr_t start = (uintptr_t)block + block->live_from;
+	uintptr_t start = mark_reset(block, end, site);
 
-	block->live_from = block->used = end - (uintptr_t)block;
-	for (uintptr_t at = start, next; at < end; at = next) {
+	for (uintptr_t at = start, next; (at = end_plain_objects(at, end, site.sites[0])) < end;
+	     at = next) {
 		struct object_header *header = (struct object_header *)at;
 
 		next = (uintptr_t)(header + 1) + object_capacity(header->size);
@@ -477,7 +496,6 @@ static void end_objects(struct object_block *block, uintptr_t end, struct call_s
 		}
 	}
 	mtectl_granules_fill(start, end - start, false);
-	block->reset_site = site.sites[0];
 }
 
 /* The block in use is not begun anew, so what is known of its objects lasts until it is full. */
@@ -494,18 +512,35 @@ static void reset(struct object_arena *arena, struct call_site site)
 	}
 	while (arena->large_blocks)
 		free_large(arena->large_blocks, LABEL_RESET, site);
-
-	if (arena->has_freed) {
-		for (size_t i = 0; i < OBJECT_CLASSES; i += 2)
-			*(any_granule *)&arena->free_lists[i] = (any_granule){};
-		arena->has_freed = false;
-	}
+	arena->freed_classes = 0;
 	charge(arena, -arena->bytes);
 }
 
-void object_arena_reset_at(struct object_arena *arena, struct caller caller)
+static NOINLINE void reset_slow(struct object_arena *arena, struct caller caller)
 {
 	reset(arena, call_site_find(caller));
+}
+
+/* Some servers reset an arena for every row, so the case of a few objects makes no call. */
+void object_arena_reset_at(struct object_arena *arena, struct caller caller)
+{
+	struct object_block *block = arena->block;
+	uintptr_t start, end = arena->cursor;
+	struct call_site site;
+
+	/* Taking any block since the last reset would have added to arena->bytes. */
+	if (unlikely(arena->bytes || !block || !call_site_try(caller, &site) ||
+		     end_plain_objects((uintptr_t)block + block->live_from, end, site.sites[0]) <
+			     end)) {
+		reset_slow(arena, caller);
+		return;
+	}
+	arena->freed_classes = 0;
+	start = mark_reset(block, end, site);
+	if (likely(end - start <= OBJECT_MAX_EXACT))
+		mtectl_granules_store(start, end - start, false);
+	else
+		mtectl_granules_fill(start, end - start, false);
 }
 
 void object_arena_delete_at(struct object_arena *arena, struct caller caller)

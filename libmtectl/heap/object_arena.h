@@ -14,15 +14,17 @@
 #define OBJECT_CLASSES \
 	(OBJECT_MAX_EXACT / MTECTL_GRANULE + (OBJECT_MAX_SHARED - OBJECT_MAX_EXACT) / OBJECT_STEP)
 #define ARENA_BUCKET_BITS 12
+/* A freed object's link in its free list lies behind the 8 bytes that object_free() leaves alone. */
+#define FREE_LINK(header) (((struct object_header **)((header) + 1))[1])
 
 struct object_arena {
 	/* The next header goes at @cursor, and no object may end past @limit. */
 	uintptr_t cursor, limit;
 	struct object_block *block;
-	/* The freed objects of each class. Until there is one, this is a shared table of NULLs. */
-	struct object_header **free_lists;
-	uint8_t tag;	/* of the last object */
-	bool has_freed; /* some list may not be empty */
+	/* A bit for each class that has freed objects. The lists of the others are stale. */
+	uint64_t freed_classes;
+	struct object_header **free_lists; /* NULL until an object is freed */
+	uint8_t tag;			   /* of the last object */
 
 	const void *owner;
 	struct object_arena *next_in_bucket;
@@ -105,7 +107,7 @@ MTECTL_INLINE void object_arena_delete(struct object_arena *arena, struct caller
 	KEEP_FRAME();
 }
 
-/* Tags the object behind @header. The rest of its last granule becomes the canary. */
+/* Tags and zeroes the object behind @header. The rest of its last granule becomes the canary. */
 MTECTL_INLINE void *object_begin(struct object_header *header, uint32_t block_offset, size_t size,
 				 unsigned int tag, struct call_site site)
 {
@@ -114,7 +116,7 @@ MTECTL_INLINE void *object_begin(struct object_header *header, uint32_t block_of
 	*header =
 		(struct object_header){ { site.sites[0], site.sites[1] }, 0, size, OBJECT_LIVE, tag,
 					block_offset / MTECTL_GRANULE };
-	mtectl_granules_store(object, granule_up(size), false);
+	mtectl_granules_store(object, granule_up(size), true);
 	canary_write(object, size - 1);
 	return (void *)object;
 }
@@ -131,19 +133,61 @@ MTECTL_INLINE void *object_carve(struct object_arena *arena, size_t size, size_t
 			    arena->tag, site);
 }
 
-/* The common case, which makes no call. NULL if object_allocate() is needed. */
+/* @pointer with the tag of the memory that it points to. */
+MTECTL_INLINE uintptr_t with_memory_tag(uintptr_t pointer)
+{
+	__asm__ volatile(MTECTL_ASM("ldg %0, [%0]") : "+r"(pointer) : : "memory");
+	return pointer;
+}
+
+MTECTL_INLINE bool object_header_is_freed(const struct object_header *header)
+{
+	return heap_owns(header) && with_memory_tag((uintptr_t)header) == (uintptr_t)header &&
+	       header->state == OBJECT_FREED;
+}
+
+/*
+ * Takes the place of the last freed object of @class. A write after free that was let through may
+ * have damaged its link. The rest of the list is then lost.
+ */
+MTECTL_INLINE void *object_reuse(struct object_arena *arena, size_t class, size_t size,
+				 struct call_site site)
+{
+	struct object_header *header = arena->free_lists[class], *next = FREE_LINK(header);
+	const uint8_t *next_tag = heap.next_tag;
+	unsigned int tag = header->tag;
+
+	if (next && likely(object_header_is_freed(next)))
+		arena->free_lists[class] = next;
+	else
+		arena->freed_classes ^= 1UL << class;
+	PIN(next_tag);
+#pragma GCC unroll 3
+	for (unsigned int i = 0; i < OBJECT_REUSE_STEPS; i++)
+		tag = next_tag[tag];
+	return object_begin(header, header->granules_into_block * MTECTL_GRANULE, size, tag, site);
+}
+
+/* The common case, which makes no call, and gives zeroes. NULL if object_allocate() is needed. */
 MTECTL_INLINE void *object_try_allocate(struct object_arena *arena, size_t size,
 					struct caller caller)
 {
+	size_t class = (size - 1) / MTECTL_GRANULE;
 	struct call_site site;
+	void *object;
 
-	if (unlikely(size - 1 >= OBJECT_MAX_EXACT ||
-		     arena->free_lists[(size - 1) / MTECTL_GRANULE] ||
-		     arena->cursor + sizeof(struct object_header) + granule_up(size) >
-			     arena->limit ||
-		     !call_site_try(caller, &site)))
+	if (unlikely(size - 1 >= OBJECT_MAX_EXACT || !call_site_try(caller, &site)))
 		return NULL;
-	return object_carve(arena, size, granule_up(size), site);
+	if (arena->freed_classes >> class & 1)
+		object = object_reuse(arena, class, size, site);
+	else if (likely(arena->cursor + sizeof(struct object_header) + granule_up(size) <=
+			arena->limit))
+		object = object_carve(arena, size, granule_up(size), site);
+	else
+		return NULL;
+	if (!object)
+		__builtin_unreachable();
+	return object;
 }
 
 /*
@@ -158,6 +202,59 @@ MTECTL_INLINE void *object_allocate(struct object_arena *arena, size_t size, str
 		object = object_allocate_at(arena, size, caller);
 	KEEP_FRAME();
 	return object;
+}
+
+MTECTL_INLINE struct object_block *object_block_of(const struct object_header *header)
+{
+	return (struct object_block *)((uintptr_t)header -
+				       header->granules_into_block * MTECTL_GRANULE);
+}
+
+/* Gives the object's @granule_bytes its header's tag again. */
+MTECTL_INLINE void object_end(struct object_header *header, size_t granule_bytes, uintptr_t site)
+{
+	header->state = OBJECT_FREED;
+	header->free_site = site;
+	mtectl_granules_store((uintptr_t)(header + 1), granule_bytes, false);
+}
+
+MTECTL_INLINE void object_list_freed(struct object_arena *arena, size_t class,
+				     struct object_header *header)
+{
+	struct object_header **lists = arena->free_lists;
+	uint64_t classes = arena->freed_classes, bit = 1UL << class;
+
+	arena->freed_classes = classes | bit;
+	FREE_LINK(header) = classes & bit ? lists[class] : NULL;
+	lists[class] = header;
+}
+
+/*
+ * The common case of a free from the return address @site, which makes no call. False, with nothing
+ * changed, if object_free() is needed. @object may also lie 16 bytes or more into any other memory.
+ */
+MTECTL_INLINE bool object_try_free(void *object, uintptr_t site)
+{
+	uintptr_t pointer = (uintptr_t)object, below = pointer - sizeof(struct object_header), last;
+	struct object_header *header = (struct object_header *)with_memory_tag(below);
+	struct object_arena *arena;
+	size_t size_minus_1;
+
+	if (unlikely((uintptr_t)header == below))
+		return false;
+	size_minus_1 = header->size - 1UL;
+	if (unlikely(header->state != OBJECT_LIVE || size_minus_1 >= OBJECT_MAX_EXACT ||
+		     header->tag != mtectl_tag_of(pointer)))
+		return false;
+	last = (uintptr_t)last_granule(pointer, size_minus_1);
+	if (unlikely(with_memory_tag(last) != last || !canary_is_intact(pointer, size_minus_1)))
+		return false;
+	arena = object_block_of(header)->arena;
+	if (unlikely(!arena->free_lists))
+		return false;
+	object_end(header, last - below, site);
+	object_list_freed(arena, size_minus_1 / MTECTL_GRANULE, header);
+	return true;
 }
 
 /* Reports a pointer that is not a live object. The first 8 bytes are left as they are. */
@@ -178,5 +275,12 @@ MTECTL_INLINE void *object_resize(void *object, size_t size, struct caller calle
 /* These report a pointer that is not a live object, and then return NULL or 0. */
 struct object_arena *object_arena_of(const void *object);
 size_t object_size(const void *object);
+
+/* For a server's statistics. */
+struct arena_usage {
+	size_t blocks, bytes, free_objects, free_bytes;
+};
+
+struct arena_usage object_arena_usage(const struct object_arena *arena);
 
 #endif
