@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "inspect/elf_view.h"
+#include "inspect/veneer.h"
 
 /* A multiple of every page size. */
 #define PIECE (1UL << 20)
@@ -152,17 +153,28 @@ const uint32_t *elf_view_code(const struct elf_view *view, const Elf64_Sym *func
 			   function->st_size, sizeof(uint32_t));
 }
 
-const uint32_t *elf_view_code_at(const struct elf_view *view, uint64_t address, size_t size)
+static const void *section_bytes(const struct elf_view *view, uint64_t flag, uint64_t address,
+				 size_t size, size_t alignment)
 {
 	for (size_t i = 0; i < view->section_count; i++) {
 		const Elf64_Shdr *section = &view->sections[i];
 
-		if (section->sh_flags & SHF_EXECINSTR &&
+		if (section->sh_flags & flag && section->sh_type != SHT_NOBITS &&
 		    address - section->sh_addr < section->sh_size)
 			return elf_view_at(view, address - section->sh_addr + section->sh_offset,
-					   size, sizeof(uint32_t));
+					   size, alignment);
 	}
 	return NULL;
+}
+
+const uint32_t *elf_view_code_at(const struct elf_view *view, uint64_t address, size_t size)
+{
+	return section_bytes(view, SHF_EXECINSTR, address, size, sizeof(uint32_t));
+}
+
+const uint64_t *elf_view_data_at(const struct elf_view *view, uint64_t address, size_t size)
+{
+	return section_bytes(view, SHF_WRITE, address, size, sizeof(uint64_t));
 }
 
 /* The GOT entry that a stub jumps through, or 0: "adrp x16; ldr x17, [x16, offset]". */
@@ -170,14 +182,12 @@ static uint64_t stub_slot(const struct elf_view *view, uint64_t address)
 {
 	const uint32_t bti_c = 0xd503245f,
 		       *code = elf_view_code_at(view, address, 3 * sizeof(*code));
-	int64_t pages;
 
 	if (code && *code == bti_c)
 		code++, address += sizeof(*code);
 	if (!code || (code[0] & 0x9f00001f) != 0x90000010 || (code[1] & 0xffc003ff) != 0xf9400211)
 		return 0;
-	pages = (int64_t)((int32_t)(code[0] << 8) >> 13) * 4 + (code[0] >> 29 & 3);
-	return (address & ~0xfffUL) + pages * 4096 + (code[1] >> 10 & 0xfff) * sizeof(uint64_t);
+	return instruction_page(code[0], address) + (code[1] >> 10 & 0xfff) * sizeof(uint64_t);
 }
 
 uint64_t elf_view_destination(const struct elf_view *view, const struct elf_symbols *exports,

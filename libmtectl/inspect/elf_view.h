@@ -41,6 +41,8 @@ bool elf_view_has_bti(const struct elf_view *view);
 const uint32_t *elf_view_code(const struct elf_view *view, const Elf64_Sym *function);
 /* @size bytes of code at one of the file's own addresses, or NULL. */
 const uint32_t *elf_view_code_at(const struct elf_view *view, uint64_t address, size_t size);
+/* The same for data that is writable or relocated. Some linkers leave 0 where a pointer will be. */
+const uint64_t *elf_view_data_at(const struct elf_view *view, uint64_t address, size_t size);
 
 /* Where a branch to @address ends up: past a PLT stub, or 0 if that is in another object. */
 uint64_t elf_view_destination(const struct elf_view *view, const struct elf_symbols *exports,

@@ -36,6 +36,14 @@ static inline uint64_t instruction_destination(uint32_t instruction, uint64_t ad
 	return instruction >> 26 == 0x05 ? address + ((int32_t)(instruction << 6) >> 4) : 0;
 }
 
+/* What an ADRP at @address puts in its register. */
+static inline uint64_t instruction_page(uint32_t adrp, uint64_t address)
+{
+	int64_t pages = (int64_t)((int32_t)(adrp << 8) >> 13) * 4 + (adrp >> 29 & 3);
+
+	return (address & ~0xfffUL) + pages * 4096;
+}
+
 /*
  * @address is where the code will be, and a multiple of 8. The hook is given @originals, which is
  * within 1 MiB of it. Returns -ERANGE if the function is too far away, -EBUSY at a breakpoint, and
