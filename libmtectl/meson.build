@@ -31,7 +31,7 @@ if not on_arm64
 endif
 
 subdir('heap')
-heap_sources += adapter_sources + files(
+heap_sources += adapter_sources + files('adapters/postgresql_hooks.c',
   'rt/lock.c', 'rt/os.c', 'heap/call_site.c', 'heap/object_arena.c',
   'hooks/cxx.c', 'hooks/entry.c', 'hooks/jemalloc.c', 'hooks/loads.c', 'hooks/madvise.c',
   'hooks/malloc.c', 'hooks/threads.c')

@@ -7,7 +7,7 @@
 # shellcheck source=selftests/servers/lib.sh
 . "$PROGRAMS/servers/lib.sh"
 
-servers=(redis redis-upstream leveldb rocksdb sqlite mariadb mysql postgresql duckdb ladybugdb memcached nginx)
+servers=(redis redis-upstream leveldb rocksdb sqlite mariadb mysql postgresql postgresql-olap duckdb ladybugdb memcached nginx)
 containers=(list queue hash map)
 read -ra peers <<<"usual ${PEERS:-glibc-tagged scudo-tagged mtectl-no-stacks mtectl}"
 read -ra scales <<<"${SCALES:-1 10}"

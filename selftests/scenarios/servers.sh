@@ -50,7 +50,7 @@ test_mariadb() {
 }
 
 test_postgresql() {
-	same_answers postgresql 12 '(.carves | test("contexts")) and .shared_bytes > 5000000'
+	same_answers postgresql 12 '.carves == "shared buffers" and .shared_bytes > 5000000'
 }
 
 test_memcached() {

@@ -12,10 +12,12 @@ executable('leveldb', 'keyvalue.c', dependencies: cc.find_library('leveldb'), kw
            install_dir: servers_dir)
 executable('rocksdb', 'keyvalue.c', c_args: '-DROCKSDB', dependencies: cc.find_library('rocksdb'),
            kwargs: load_program, install_dir: servers_dir)
+shared_module('postgresql-bugs', 'postgresql_bugs.c', name_prefix: '', kwargs: test_program,
+              install_dir: servers_dir)
 
 install_data(
   'compare.sh', 'containers.sh',
   'duckdb.sh', 'duckdb.sql', 'ladybugdb.js', 'ladybugdb.sh', 'leveldb.sh', 'lib.sh',
-  'mariadb.sh', 'memcached.sh', 'mysql.sh', 'nginx.sh', 'postgresql.sh', 'redis-upstream.sh',
-  'redis.sh', 'rocksdb.sh', 'sqlite-round.sql', 'sqlite-schema.sql', 'sqlite.sh',
+  'mariadb.sh', 'memcached.sh', 'mysql.sh', 'nginx.sh', 'postgresql.sh', 'postgresql-bugs.sh',
+  'postgresql-olap.sh', 'postgresql-olap.sql', 'redis-upstream.sh', 'redis.sh', 'rocksdb.sh', 'sqlite-round.sql', 'sqlite-schema.sql', 'sqlite.sh',
   install_dir: servers_dir)
