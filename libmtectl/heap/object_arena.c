@@ -23,9 +23,14 @@ struct spare_blocks {
 
 struct object_arena *arena_buckets[1 << ARENA_BUCKET_BITS];
 
-/* For the buckets and everything spare. Nothing else is locked inside it. */
-static struct object_arena *spare_arenas;
-static struct spare_blocks spare_blocks[BLOCK_SIZES];
+/*
+ * Each shard has a lock, inside which nothing else is locked. The first has the arenas with owners,
+ * and its lock guards the buckets too. The others spare the threads of a busy server one another.
+ */
+static struct shard {
+	struct object_arena *spare_arenas;
+	struct spare_blocks spare_blocks[BLOCK_SIZES];
+} __attribute__((__aligned__(256))) shards[OBJECT_SHARDS];
 
 static void charge(struct object_arena *arena, size_t bytes)
 {
@@ -64,32 +69,53 @@ struct object_arena *object_arena_new(const struct object_kind *kind, const void
 				      const char *name, size_t *account)
 {
 	struct object_arena **bucket = arena_bucket(owner), *arena;
+	unsigned int shard = owner ? 0 : heap_random(thread_pointer()) % OBJECT_SHARDS;
 
-	lock(LOCK_OBJECT_ARENAS);
-	arena = spare_arenas;
+	lock(LOCK_OBJECT_ARENAS + shard);
+	arena = shards[shard].spare_arenas;
 	if (likely(arena)) {
-		spare_arenas = arena->next_in_bucket;
+		shards[shard].spare_arenas = arena->next_in_bucket;
 	} else {
-		unlock(LOCK_OBJECT_ARENAS);
+		unlock(LOCK_OBJECT_ARENAS + shard);
 		arena = heap_start() ? region_take_struct(sizeof(*arena)) : NULL;
 		if (!arena)
 			return NULL;
-		lock(LOCK_OBJECT_ARENAS);
+		arena->shard = shard;
+		lock(LOCK_OBJECT_ARENAS + shard);
 	}
 	arena->owner = owner;
 	arena->kind = kind;
 	arena->name = name;
 	arena->account = account;
 	arena->private = 0;
-	arena->next_in_bucket = *bucket;
-	__atomic_store_n(bucket, arena, __ATOMIC_RELEASE);
-	unlock(LOCK_OBJECT_ARENAS);
+	if (owner) {
+		arena->next_in_bucket = *bucket;
+		__atomic_store_n(bucket, arena, __ATOMIC_RELEASE);
+	}
+	unlock(LOCK_OBJECT_ARENAS + shard);
 	return arena;
 }
 
-static struct spare_blocks *spares_of_size(size_t size)
+/* The lock is held. */
+static void leave_bucket(struct object_arena *arena)
 {
-	return &spare_blocks[__builtin_ctzl(size) - MIN_BLOCK_SHIFT];
+	if (!arena->owner)
+		return;
+	move_to_front(arena->owner);
+	__atomic_store_n(arena_bucket(arena->owner), arena->next_in_bucket, __ATOMIC_RELEASE);
+	arena->owner = NULL;
+}
+
+void object_arena_disown(struct object_arena *arena)
+{
+	lock(LOCK_OBJECT_ARENAS);
+	leave_bucket(arena);
+	unlock(LOCK_OBJECT_ARENAS);
+}
+
+static struct spare_blocks *spares_of_size(unsigned int shard, size_t size)
+{
+	return &shards[shard].spare_blocks[__builtin_ctzl(size) - MIN_BLOCK_SHIFT];
 }
 
 /* The oldest, if more than @keep bytes would be left. */
@@ -107,17 +133,18 @@ static struct object_block *pop_spare(struct spare_blocks *spares, size_t keep)
 /* The block's objects have ended. */
 static void release_block(struct object_block *block, struct call_site site)
 {
-	struct spare_blocks *spares = spares_of_size(block->size);
+	unsigned int shard = block->arena->shard;
+	struct spare_blocks *spares = spares_of_size(shard, block->size);
 	struct labelled_stack stack;
 
 	block->reset_site = site.sites[0];
 	block->next = NULL;
-	lock(LOCK_OBJECT_ARENAS);
+	lock(LOCK_OBJECT_ARENAS + shard);
 	*(spares->first ? &spares->last->next : &spares->first) = block;
 	spares->last = block;
 	spares->bytes += block->size;
 	block = pop_spare(spares, SPARE_LIMIT);
-	unlock(LOCK_OBJECT_ARENAS);
+	unlock(LOCK_OBJECT_ARENAS + shard);
 
 	if (block) {
 		block->magic = 0;
@@ -132,9 +159,9 @@ static struct object_block *take_block(const struct object_arena *arena, size_t 
 	struct labelled_stack stack;
 	struct object_block *block;
 
-	lock(LOCK_OBJECT_ARENAS);
-	block = pop_spare(spares_of_size(size), SPARE_DELAY);
-	unlock(LOCK_OBJECT_ARENAS);
+	lock(LOCK_OBJECT_ARENAS + arena->shard);
+	block = pop_spare(spares_of_size(arena->shard, size), SPARE_DELAY);
+	unlock(LOCK_OBJECT_ARENAS + arena->shard);
 	if (block)
 		return block;
 	return block_allocate(
@@ -283,10 +310,15 @@ void *object_allocate_at(struct object_arena *arena, size_t size, struct caller 
 	return object_carve(arena, size, capacity, site);
 }
 
-/* The header of a live object, or NULL once the error has been reported. */
-MTECTL_INLINE struct object_header *header_of(const void *object)
+void *object_allocate_apart_at(struct object_arena *arena, size_t size, struct caller caller)
 {
-	uintptr_t pointer = (uintptr_t)object, below = pointer - sizeof(struct object_header);
+	return allocate_large(arena, size + !size, call_site_find(caller));
+}
+
+/* The header of a live object, or NULL. */
+MTECTL_INLINE struct object_header *live_header(uintptr_t pointer)
+{
+	uintptr_t below = pointer - sizeof(struct object_header);
 	struct object_header *header = (void *)mtectl_with_tag(below, mtectl_granule_tag(below));
 	unsigned int tag = mtectl_tag_of(pointer);
 
@@ -294,8 +326,39 @@ MTECTL_INLINE struct object_header *header_of(const void *object)
 	if (likely(header->state == OBJECT_LIVE && header->tag == tag &&
 		   (uintptr_t)header != below && mtectl_granule_tag(pointer) == tag))
 		return header;
-	heap_error(HEAP_BAD_FREE, pointer);
 	return NULL;
+}
+
+/* The same, but NULL comes once the error has been reported. */
+MTECTL_INLINE struct object_header *header_of(const void *object)
+{
+	struct object_header *header = live_header((uintptr_t)object);
+
+	if (unlikely(!header))
+		heap_error(HEAP_BAD_FREE, (uintptr_t)object);
+	return header;
+}
+
+/* Whether an object at @pointer would begin in the first @size bytes behind the block's head. */
+static bool begins_in(const struct object_block *block, size_t size, const void *pointer)
+{
+	return mtectl_address_of((uintptr_t)pointer - (uintptr_t)block - OBJECT_HEAD_SIZE) < size;
+}
+
+bool object_arena_has(const struct object_arena *arena, const void *pointer)
+{
+	const struct object_block *block = arena->large_blocks;
+
+	while (block && !begins_in(block, 1, pointer))
+		block = block->next;
+	if (!block) {
+		block = arena->block;
+		if (block && !begins_in(block, block->size - OBJECT_HEAD_SIZE, pointer))
+			block = arena->full_blocks;
+		while (block && !begins_in(block, block->size - OBJECT_HEAD_SIZE, pointer))
+			block = block->next;
+	}
+	return block && !((uintptr_t)pointer % MTECTL_GRANULE) && live_header((uintptr_t)pointer);
 }
 
 MTECTL_INLINE void check_canary(const struct object_header *header)
@@ -553,11 +616,9 @@ void object_arena_delete_at(struct object_arena *arena, struct caller caller)
 	arena->block = NULL;
 	arena->cursor = arena->limit = 0;
 
-	lock(LOCK_OBJECT_ARENAS);
-	move_to_front(arena->owner);
-	__atomic_store_n(arena_bucket(arena->owner), arena->next_in_bucket, __ATOMIC_RELEASE);
-	arena->owner = NULL;
-	arena->next_in_bucket = spare_arenas;
-	spare_arenas = arena;
-	unlock(LOCK_OBJECT_ARENAS);
+	lock(LOCK_OBJECT_ARENAS + arena->shard);
+	leave_bucket(arena);
+	arena->next_in_bucket = shards[arena->shard].spare_arenas;
+	shards[arena->shard].spare_arenas = arena;
+	unlock(LOCK_OBJECT_ARENAS + arena->shard);
 }

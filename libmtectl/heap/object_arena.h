@@ -25,6 +25,7 @@ struct object_arena {
 	uint64_t freed_classes;
 	struct object_header **free_lists; /* NULL until an object is freed */
 	uint8_t tag;			   /* of the last object */
+	uint8_t shard;			   /* where it takes spare blocks from, and returns to */
 
 	const void *owner;
 	struct object_arena *next_in_bucket;
@@ -35,6 +36,8 @@ struct object_arena {
 	/* What those take, and the server's own count that includes it, or NULL. */
 	size_t bytes, *account;
 	uintptr_t private; /* for the adapter; starts as 0 */
+	/* For an adapter that links the arena into its owner's list of blocks, as if it were one. */
+	uintptr_t anchor[4];
 };
 
 extern struct object_arena *arena_buckets[1 << ARENA_BUCKET_BITS] HIDDEN;
@@ -73,15 +76,22 @@ MTECTL_INLINE struct object_arena *object_arena_find(const void *owner)
  * @owner has no arena yet. @name is for reports, and may be NULL; the daemon reads it even after
  * the arena has gone. @account, if not NULL, rises and falls with the memory that the arena takes,
  * apart from the one block that it keeps at a reset.
- * Returns NULL if there is no memory.
+ * With a NULL @owner, the caller keeps track of the arena. Returns NULL if there is no memory.
  */
 struct object_arena *object_arena_new(const struct object_kind *kind, const void *owner,
 				      const char *name, size_t *account);
+
+/* Keeps the objects, but lets a new owner at the same address have an arena of its own. */
+void object_arena_disown(struct object_arena *arena);
+/* Whether @pointer, which may be anything, is one of the arena's live objects. Walks its blocks. */
+bool object_arena_has(const struct object_arena *arena, const void *pointer);
 
 /* The functions that end in _at are for the inline ones below, which keep the hook's frame. */
 void object_arena_reset_at(struct object_arena *arena, struct caller caller);
 void object_arena_delete_at(struct object_arena *arena, struct caller caller);
 void *object_allocate_at(struct object_arena *arena, size_t size, struct caller caller);
+/* Gives the object a block of its own at any size, so that freeing it returns the memory. */
+void *object_allocate_apart_at(struct object_arena *arena, size_t size, struct caller caller);
 void object_free_at(void *object, struct caller caller);
 void *object_resize_at(void *object, size_t size, struct caller caller);
 
@@ -192,7 +202,7 @@ MTECTL_INLINE void *object_try_allocate(struct object_arena *arena, size_t size,
 
 /*
  * @size may be anything, and includes the kind's prefix. The object is aligned to 16 bytes and
- * not zeroed. Returns NULL if there is no memory.
+ * zeroed. Returns NULL if there is no memory.
  */
 MTECTL_INLINE void *object_allocate(struct object_arena *arena, size_t size, struct caller caller)
 {

@@ -6,6 +6,7 @@
 #include <stdbool.h>
 
 #define ARENAS 32
+#define OBJECT_SHARDS 8
 
 /*
  * In the order in which they nest. Whoever takes a second lock must leave what the first one
@@ -13,8 +14,8 @@
  */
 enum lock_id {
 	LOCK_START,
-	LOCK_OBJECT_ARENAS,
-	LOCK_THREAD_TABLE,
+	LOCK_OBJECT_ARENAS, /* plus the shard's index */
+	LOCK_THREAD_TABLE = LOCK_OBJECT_ARENAS + OBJECT_SHARDS,
 	LOCK_SPARE_CACHES,
 	LOCK_ARENA, /* plus the arena's index */
 	LOCK_SPANS = LOCK_ARENA + ARENAS,
