@@ -10,7 +10,7 @@ executable('regex', 'regex.c', dependencies: dependency('libpcre2-8'), kwargs: l
            install_dir: runtimes_dir)
 shared_library('regex', 'regex.c', name_prefix: '', dependencies: dependency('libpcre2-8'),
                kwargs: load_program, install_dir: runtimes_dir)
-install_data('lib.sh', 'script.js', 'script.lua', 'script.py', install_dir: runtimes_dir)
+install_data('lib.sh', 'ctypes_free.py', 'script.js', 'script.lua', 'script.py', install_dir: runtimes_dir)
 shared_library('pooled', 'pooled.c', name_prefix: '', dependencies: libmtectl_dep, kwargs: load_program,
                install_dir: runtimes_dir)
 subdir('abi')
