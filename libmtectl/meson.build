@@ -33,8 +33,8 @@ endif
 subdir('heap')
 heap_sources += adapter_sources + files('adapters/postgresql_hooks.c',
   'rt/lock.c', 'rt/os.c', 'heap/call_site.c', 'heap/object_arena.c',
-  'hooks/cxx.c', 'hooks/entry.c', 'hooks/jemalloc.c', 'hooks/loads.c', 'hooks/madvise.c',
-  'hooks/malloc.c', 'hooks/threads.c')
+  'hooks/addresses.c', 'hooks/cxx.c', 'hooks/entry.c', 'hooks/jemalloc.c', 'hooks/jemalloc_ctl.c',
+  'hooks/loads.c', 'hooks/madvise.c', 'hooks/malloc.c', 'hooks/threads.c', 'hooks/userfaultfd.c')
 preloaded_sources = heap_sources + inspect_sources + files('heap/thread_tls.c',
   'preload/examine.c', 'preload/fallbacks.c', 'preload/next.c', 'preload/preload.c')
 attached_sources = heap_sources + files('heap/thread_table.c', 'rt/libc_subset.c', 'attached.c')

@@ -88,6 +88,9 @@ struct heap_span {
 	uint8_t size_class;
 	uint8_t arena;
 	bool unmapped;
+	/* A bit for each page; see heap/remap.h. Those that are replaced are also remapped. */
+	uint64_t remapped_pages, replaced_pages;
+	uint16_t *jemalloc_arenas; /* for each slot, or NULL; see hooks/jemalloc.c */
 	uint64_t free_slots[];
 };
 
@@ -113,6 +116,8 @@ struct heap_extent {
 	uint8_t contents;
 	bool sealed;
 	bool fenced;
+	bool remapped; /* see heap/remap.h */
+	uint16_t jemalloc_arena;
 };
 
 /* One for each HEAP_UNIT of address space. The first three fields serve the fast free. */

@@ -28,7 +28,7 @@ static const struct bundler {
 
 static const char *const hooked[] = { TAKING_HOOKS(HOOK_NAME) HEAP_BLOCK_HOOKS(HOOK_NAME)
 					      GIVING_HOOKS(HOOK_NAME) };
-static const char *const harmless[] = { "mallctlbymib", "mallctlnametomib", "malloc_stats_print" };
+static const char *const harmless[] = { "malloc_stats_print" };
 
 static size_t index_of(const char *name, const char *const *names, size_t count)
 {
@@ -145,7 +145,9 @@ static enum adapter_verdict inspect(struct inspector *inspector)
 	if (!is_closed(inspector->view, &inspector->exports, bundler))
 		return ADAPTER_MISFIT;
 	inspector_add_all(inspector, bundler->prefix, hooked, ARRAY_SIZE(hooked));
-	if (!inspector_has_allocator(inspector) || !inspector_has(inspector, "mallctl"))
+	if (!inspector_has_allocator(inspector) || !inspector_has(inspector, "mallctl") ||
+	    !inspector_has(inspector, "mallctlbymib") ||
+	    !inspector_has(inspector, "mallctlnametomib"))
 		return ADAPTER_MISFIT;
 	return ADAPTER_FITS;
 }
@@ -253,10 +255,10 @@ static void hook_free_with_usize(void *pointer, size_t *usable, const uintptr_t 
 }
 HOOK(free_with_usize, 2);
 
-/* Our blocks are not worth moving. */
+/* Redis moves the block if this says so, through mallocx() and dallocx() with MALLOCX_TCACHE_NONE. */
 static int hook_get_defrag_hint(void *pointer, const uintptr_t *next)
 {
-	return heap_owns(pointer) ? 0 : NEXT(get_defrag_hint)(pointer);
+	return heap_owns(pointer) ? block_is_worth_moving(pointer) : NEXT(get_defrag_hint)(pointer);
 }
 HOOK(get_defrag_hint, 1);
 #endif

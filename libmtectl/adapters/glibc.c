@@ -46,3 +46,26 @@ const struct adapter glibc_adapter = {
 	.wrapper_functions = NAMES("memchr", "memcmp", "memcpy", "memmove", "memset", "strchr",
 				   "strcmp", "strcpy", "strlen", "strncmp", "strncpy"),
 };
+
+#ifdef IN_HEAP
+#include <setjmp.h>
+
+#include "hooks/entry.h"
+
+void __longjmp_chk(sigjmp_buf target, int value);
+
+/*
+ * With _FORTIFY_SOURCE, longjmp() aborts if the target's frame lies below the caller's. A fiber or
+ * signal stack in a block has a tag, which puts it above every other stack. The order of frames on
+ * different stacks means nothing, so from such a stack the jump is made unchecked.
+ */
+static void hook___longjmp_chk(sigjmp_buf target, int value, const uintptr_t *next)
+{
+	if (heap_owns(__builtin_dwarf_cfa()))
+		NEXT(siglongjmp)(target, value);
+	else
+		NEXT(__longjmp_chk)(target, value);
+}
+HOOK(__longjmp_chk, 2);
+REFERENCE(siglongjmp);
+#endif

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* jemalloc as a shared library that provides malloc(). hooks/jemalloc.c has its own interface. */
+/* jemalloc as a shared library that provides malloc(). hooks/jemalloc*.c have its interface. */
 #include "adapters/table.h"
 #include "hooks/slots.h"
 
@@ -9,7 +9,8 @@ static enum adapter_verdict inspect(struct inspector *inspector)
 
 	inspector_add_all(inspector, "", hooks, ARRAY_SIZE(hooks));
 	if (!inspector_has_allocator(inspector) || !inspector_has(inspector, "mallocx") ||
-	    !inspector_has(inspector, "mallctl"))
+	    !inspector_has(inspector, "mallctl") || !inspector_has(inspector, "mallctlbymib") ||
+	    !inspector_has(inspector, "mallctlnametomib"))
 		return ADAPTER_ABSENT;
 	return ADAPTER_FITS;
 }

@@ -1,17 +1,37 @@
 // SPDX-License-Identifier: MIT
-/* gperftools' tcmalloc as a shared library that provides malloc(). */
+/*
+ * gperftools' tcmalloc as a shared library that provides malloc(). Its tc_*() functions are aliases
+ * of the standard ones, so one patch diverts both. Its other interface is the C++ class
+ * MallocExtension, whose C functions end in the same virtual methods.
+ */
 #include "adapters/table.h"
 #include "hooks/slots.h"
 
+/* A method's symbol is this, the length of its name, and the hook's name, which ends in its types. */
+#define CLASS "_ZN22TCMallocImplementation"
+/* clang-format off */
+#define METHODS(X) \
+	X(16, GetAllocatedSizeEPKv) X(12, GetOwnershipEPKv) X(18, GetNumericPropertyEPKcPm) \
+	X(15, ReleaseToSystemEm)
+/* clang-format on */
+
 static enum adapter_verdict inspect(struct inspector *inspector)
 {
-	static const char *const hooks[] = { HEAP_ALLOCATOR_HOOKS(HOOK_NAME) };
+	static const char *const hooks[] = { HEAP_ALLOCATOR_HOOKS(
+		HOOK_NAME) "tc_malloc_skip_new_handler" };
 	const Elf64_Sym *standard = elf_symbols_find(&inspector->exports, "free");
 	const Elf64_Sym *own = elf_symbols_find(&inspector->exports, "tc_free");
+	bool has_methods = true;
 
-	/* Its own names for the functions are aliases, so one patch diverts both. */
 	if (!standard || !own || standard->st_value != own->st_value)
 		return ADAPTER_ABSENT;
+#define ADD_METHOD(length, name) has_methods &= inspector_add(inspector, CLASS #length, #name);
+	METHODS(ADD_METHOD)
+	has_methods &= inspector_add(inspector, "_ZN15MallocExtension8", "instanceEv");
+	/* The debugging build overrides the methods, with ones that read a header before the block. */
+	if (!has_methods ||
+	    elf_symbols_find(&inspector->exports, "_ZTV25DebugMallocImplementation"))
+		return ADAPTER_MISFIT;
 	inspector_add_all(inspector, "", hooks, ARRAY_SIZE(hooks));
 	return inspector_has_allocator(inspector) ? ADAPTER_FITS : ADAPTER_ABSENT;
 }
@@ -21,5 +41,109 @@ const struct adapter tcmalloc_adapter = {
 	.role = ADAPTER_ALLOCATOR,
 	.symbols = NAMES("tc_free"),
 	.inspect = inspect,
-	.reason = "its tcmalloc cannot be patched; use another build of it",
+	.reason =
+		"its tcmalloc is a debugging build, or hides its symbols; use another build of it",
 };
+
+#ifdef IN_HEAP
+#include <stdlib.h>
+
+#include "hooks/entry.h"
+
+#define METHOD_SLOT(length, name) NEXT_##name,
+/* MallocExtension::kOwned */
+#define OWNED 1
+
+enum {
+	NEXT_tc_malloc_skip_new_handler = COMMON_SLOTS,
+	NEXT_instanceEv,
+	METHODS(METHOD_SLOT)
+};
+
+void *tc_malloc_skip_new_handler(size_t size);
+void *instanceEv(void);
+size_t GetAllocatedSizeEPKv(void *self, const void *pointer);
+int GetOwnershipEPKv(void *self, const void *pointer);
+bool GetNumericPropertyEPKcPm(void *self, const char *name, size_t *value);
+void ReleaseToSystemEm(void *self, size_t size);
+
+static void *hook_tc_malloc_skip_new_handler(size_t size, const uintptr_t *next)
+{
+	return allocate(size, MTECTL_GRANULE, THIS_FRAME) ?: NEXT(tc_malloc_skip_new_handler)(size);
+}
+HOOK(tc_malloc_skip_new_handler, 1);
+
+/*
+ * tcmalloc sets itself up at its first allocation, which never comes if we have served all of them.
+ * MallocExtension::instance() would then allocate and try again, for ever.
+ */
+static void *hook_instanceEv(const uintptr_t *next)
+{
+	static const uintptr_t *started;
+
+	if (started != next) {
+		started = next;
+		NEXT(free)(NEXT(malloc)(1));
+	}
+	return NEXT(instanceEv)();
+}
+HOOK(instanceEv, 0);
+
+static size_t hook_GetAllocatedSizeEPKv(void *self, const void *pointer, const uintptr_t *next)
+{
+	return heap_owns(pointer) ? usable_size(pointer) :
+				    NEXT(GetAllocatedSizeEPKv)(self, pointer);
+}
+HOOK(GetAllocatedSizeEPKv, 2);
+
+/* Callers ask in order to know whether free() takes the pointer. */
+static int hook_GetOwnershipEPKv(void *self, const void *pointer, const uintptr_t *next)
+{
+	return heap_owns(pointer) ? OWNED : NEXT(GetOwnershipEPKv)(self, pointer);
+}
+HOOK(GetOwnershipEPKv, 2);
+
+static bool equals(const char *a, const char *b)
+{
+	while (*a && *a == *b)
+		a++, b++;
+	return *a == *b;
+}
+
+/* As in tcmalloc, the heap's size is what is allocated, plus free slots, plus free pages. */
+static size_t share_of(const char *property)
+{
+	struct heap_totals totals = block_totals();
+
+	if (equals(property, "generic.current_allocated_bytes"))
+		return totals.allocated;
+	if (equals(property, "tcmalloc.central_cache_free_bytes"))
+		return totals.active - totals.allocated;
+	if (equals(property, "tcmalloc.pageheap_free_bytes") ||
+	    equals(property, "tcmalloc.slack_bytes"))
+		return totals.resident - totals.active;
+	if (equals(property, "generic.heap_size") ||
+	    equals(property, "generic.total_physical_bytes") ||
+	    equals(property, "tcmalloc.pageheap_committed_bytes"))
+		return totals.resident;
+	return 0;
+}
+
+static bool hook_GetNumericPropertyEPKcPm(void *self, const char *name, size_t *value,
+					  const uintptr_t *next)
+{
+	if (!NEXT(GetNumericPropertyEPKcPm)(self, name, value))
+		return false;
+	*value += share_of(name);
+	return true;
+}
+HOOK(GetNumericPropertyEPKcPm, 3);
+
+static void hook_ReleaseToSystemEm(void *self, size_t size, const uintptr_t *next)
+{
+	if (size)
+		block_trim(false);
+	NEXT(ReleaseToSystemEm)(self, size);
+}
+HOOK(ReleaseToSystemEm, 2);
+#endif

@@ -4,6 +4,7 @@
 #include "heap/block.h"
 #include "heap/error.h"
 #include "heap/large.h"
+#include "heap/remap.h"
 #include "heap/slot.h"
 #include "heap/span.h"
 
@@ -122,7 +123,7 @@ bool block_find(const void *pointer, struct block *block)
 		heap_error(HEAP_BAD_FREE, tagged);
 		return false;
 	}
-	if (unlikely(!canary_is_intact(tagged, block->size - 1))) {
+	if (unlikely(!block_is_remapped(block) && !canary_is_intact(tagged, block->size - 1))) {
 		heap_error(HEAP_BAD_CANARY, tagged);
 		canary_add(tagged, block->size - 1);
 	}
@@ -165,6 +166,9 @@ MTECTL_INLINE void free_to(struct cache *cache, void *pointer, uintptr_t frame)
 
 	if (!block_find(pointer, &block))
 		return;
+	/* Without pages of our own there, the block can only be leaked. */
+	if (unlikely(block_is_remapped(&block)) && !block_undo_remap(&block))
+		return;
 	if (!block.span) {
 		if (!large_free(block.extent, options,
 				options & HEAP_STACKS ? capture(frame, block.extent->stack) : 0))
@@ -193,7 +197,7 @@ MTECTL_INLINE void free_with(void *pointer, uint32_t options, uintptr_t frame)
 	struct slot slot;
 
 	if (unlikely(!cache || !find((uintptr_t)pointer, &block) || !block.span ||
-		     !cache_has_room(cache, block.span) ||
+		     block.span->remapped_pages || !cache_has_room(cache, block.span) ||
 		     !canary_is_intact((uintptr_t)pointer, block.size - 1))) {
 		free_anything(pointer, frame);
 		return;
@@ -228,6 +232,8 @@ bool block_resize(struct block *block, size_t size, uintptr_t frame)
 	size_t end = granule_up(block->size);
 	struct slot slot;
 
+	if (block_is_remapped(block))
+		return false;
 	if (!span) {
 		if (size <= HEAP_SMALL_MAX || !large_resize(block->extent, size))
 			return false;

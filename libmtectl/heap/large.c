@@ -61,6 +61,7 @@ struct heap_extent *large_allocate(size_t size, size_t alignment, size_t room, u
 	extent->block = align_up(extent->start + heap.page_size + HEAD_SIZE, alignment);
 	extent->block_size = size;
 	extent->stack = stack;
+	extent->jemalloc_arena = 0;
 	tag_only(mtectl_with_tag(extent->block - HEAD_GUARD_SIZE, GUARD_TAG), HEAD_GUARD_SIZE);
 	guard_end(extent);
 	/* Everything past used_end() is absent, or it would never be given back. */

@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include "heap/fork.h"
+#include "heap/remap.h"
 #include "hooks/entry.h"
 
 #define INVALID_ADVICE (-1)
@@ -42,6 +43,16 @@ static void zero_bytes(uintptr_t pointer, size_t size)
 	fill_bytes(pointer + whole, size - whole, 0);
 }
 
+static int advise_block(void *start, size_t size, int advice, const uintptr_t *next);
+
+static int advise_each_page(char *start, size_t size, int advice, const uintptr_t *next)
+{
+	for (size_t done = 0; done < size; done += heap.page_size)
+		if (advise_block(start + done, heap.page_size, advice, next))
+			return -1;
+	return 0;
+}
+
 static NOINLINE int advise_block(void *start, size_t size, int advice, const uintptr_t *next)
 {
 	uintptr_t address = mtectl_address_of((uintptr_t)start);
@@ -51,6 +62,12 @@ static NOINLINE int advise_block(void *start, size_t size, int advice, const uin
 	int err;
 
 	if (address % heap.page_size || size > PTRDIFF_MAX || !block_containing(address, &block))
+		return NEXT(madvise)(start, size, advice);
+	if (block.span && block_is_remapped(&block) && size > heap.page_size)
+		return advise_each_page(start, min_size(size, block.address + block.size - address),
+					advice, next);
+	/* A page that the program has replaced has no tags to lose. */
+	if (block.span && block_page_is_replaced(&block, address))
 		return NEXT(madvise)(start, size, advice);
 	/* The child would get pages without tags. Callers cope with EINVAL from older kernels. */
 	if (advice == MADV_WIPEONFORK)

@@ -275,13 +275,39 @@ static int hook_malloc_trim(size_t pad, const uintptr_t *next)
 }
 HOOK(malloc_trim, 1);
 
+/* The fields of both structures are alike, but for their width. */
+#define ADD_OUR_BLOCKS(info)                                           \
+	do {                                                           \
+		struct heap_totals totals = block_totals();            \
+                                                                       \
+		(info).arena += totals.resident;                       \
+		(info).uordblks += totals.allocated;                   \
+		(info).fordblks += totals.resident - totals.allocated; \
+	} while (0)
+
 static struct mallinfo2 hook_mallinfo2(const uintptr_t *next)
 {
 	struct mallinfo2 info = NEXT(mallinfo2)();
-	size_t bytes = block_bytes_in_use();
 
-	info.arena += bytes;
-	info.uordblks += bytes;
+	ADD_OUR_BLOCKS(info);
 	return info;
 }
 HOOK(mallinfo2, 0);
+
+/* glibc's mallinfo() may call its mallinfo2(), which is patched, and we would be counted twice. */
+static struct mallinfo hook_mallinfo(const uintptr_t *next)
+{
+	struct mallinfo2 wide;
+	struct mallinfo info;
+
+	if (!next[NEXT_mallinfo2]) {
+		info = ((struct mallinfo(*)(void))next[NEXT_mallinfo])();
+		ADD_OUR_BLOCKS(info);
+		return info;
+	}
+	wide = hook_mallinfo2(next);
+	return (struct mallinfo){ wide.arena,	 wide.ordblks, wide.smblks,  wide.hblks,
+				  wide.hblkhd,	 wide.usmblks, wide.fsmblks, wide.uordblks,
+				  wide.fordblks, wide.keepcost };
+}
+HOOK(mallinfo, 0);

@@ -32,21 +32,25 @@
 /* _r_debug is not patched. The hook only wants its address. */
 #define HEAP_LINKER_HOOKS(X) X(_r_debug) X(_dl_debug_state)
 
-#define HEAP_LIBC_HOOKS(X) X(_Fork) X(pthread_create) X(__call_tls_dtors) X(madvise)
+#define HEAP_LIBC_HOOKS(X) \
+	X(_Fork) X(pthread_create) X(__call_tls_dtors) X(madvise) \
+	X(__errno_location) X(syscall) X(mmap) X(munmap) X(mremap) X(shmat) X(shmdt) X(prctl) X(ioctl) \
+	X(read) X(siglongjmp) X(__longjmp_chk)
 
 /*
- * The preloaded heap also exports these. They are patched in this order, so that whatever can be
- * handed one of our blocks knows about them before anything hands one out.
+ * The preloaded heap also exports these, except the two for mibs. They are patched in this order,
+ * so that whatever can be handed one of our blocks knows about them before anything hands one out.
  */
 #define HEAP_BLOCK_HOOKS(X) \
 	X(free) X(free_sized) X(free_aligned_sized) X(dallocx) X(sdallocx) HEAP_DELETE_OPERATORS(X) \
-	X(malloc_usable_size) X(sallocx) X(nallocx) X(xallocx) X(mallctl) \
+	X(malloc_usable_size) X(sallocx) X(nallocx) X(xallocx) \
+	X(mallctlnametomib) X(mallctlbymib) X(mallctl) \
 	X(realloc) X(rallocx) \
 	X(calloc) X(mallocx) X(memalign) X(aligned_alloc) X(posix_memalign) X(valloc) X(pvalloc) \
 	HEAP_NEW_OPERATORS(X) HEAP_ALIGNED_NEW_OPERATORS(X) \
 	X(malloc)
 
-#define HEAP_ALLOCATOR_HOOKS(X) X(malloc_trim) X(mallinfo2) HEAP_BLOCK_HOOKS(X)
+#define HEAP_ALLOCATOR_HOOKS(X) X(malloc_trim) X(mallinfo) X(mallinfo2) HEAP_BLOCK_HOOKS(X)
 /* clang-format on */
 
 #define HOOK_SLOT(name) NEXT_##name,

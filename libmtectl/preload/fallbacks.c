@@ -58,6 +58,7 @@ void *fallback_for(enum hook_slot slot)
 	case NEXT_nallocx:
 		return plain_nallocx;
 	case NEXT_mallctl:
+	case NEXT_mallctlnametomib:
 		return plain_mallctl;
 	case NEXT_dallocx:
 	case NEXT_sdallocx:

@@ -10,8 +10,9 @@
 /* musl lacks it, and must be able to load this library all the same. */
 #pragma weak dladdr1
 
-/* No export takes more than five arguments, or any that is not in a general register. */
-typedef uintptr_t any_function(uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d, uintptr_t e);
+/* No export takes more than six arguments, or any that is not in a general register. */
+typedef uintptr_t any_function(uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d, uintptr_t e,
+			       uintptr_t f);
 
 #define NAME_IN_SLOT(name) [NEXT_##name] = #name,
 static const char *const names[COMMON_SLOTS] = { HEAP_BLOCK_HOOKS(NAME_IN_SLOT) };
@@ -113,10 +114,10 @@ static void *resolve(enum hook_slot slot, const void *caller)
 /* Each slot starts with one of these, for calls that come before our constructor. */
 #define DEFINE_RESOLVER(name)                                                               \
 	static uintptr_t resolve_##name(uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d, \
-					uintptr_t e)                                        \
+					uintptr_t e, uintptr_t f)                           \
 	{                                                                                   \
 		resolve(NEXT_##name, __builtin_return_address(0));                          \
-		return ((any_function *)preload_next[NEXT_##name])(a, b, c, d, e);          \
+		return ((any_function *)preload_next[NEXT_##name])(a, b, c, d, e, f);       \
 	}
 #define RESOLVER_IN_SLOT(name) [NEXT_##name] = (uintptr_t)resolve_##name,
 

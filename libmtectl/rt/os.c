@@ -20,6 +20,12 @@ bool os_map(uintptr_t address, size_t size, enum os_memory kind)
 		    -1) == (long)address;
 }
 
+bool os_replace(uintptr_t address, size_t size)
+{
+	return CALL(mmap, address, size, PROT_READ | PROT_WRITE | PROT_MTE,
+		    ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1) == (long)address;
+}
+
 bool os_unmap(uintptr_t address, size_t size)
 {
 	return !CALL(munmap, address, size);

@@ -18,6 +18,8 @@ enum os_memory {
 };
 
 bool os_map(uintptr_t address, size_t size, enum os_memory kind);
+/* Puts new memory for blocks in place of whatever is there. */
+bool os_replace(uintptr_t address, size_t size);
 bool os_unmap(uintptr_t address, size_t size);
 bool os_can_commit(size_t size);
 bool os_discard(uintptr_t address, size_t size);

@@ -6,7 +6,6 @@
 #include "hooks/jemalloc.h"
 
 #define CALL(function) ((__typeof__(function) *)dlsym(RTLD_DEFAULT, #function))
-#define ARENA(index) (((int)(index) + 1) << 20)
 #define HOOK_COUNT 9
 
 UNIT(extended_calls_agree_with_the_guards)
@@ -47,9 +46,9 @@ UNIT(only_arenas_with_their_own_hooks_stay_with_jemalloc)
 	ck_assert(!CALL(mallctl)("arenas.create", &plain, &index_size, NULL, 0));
 	ck_assert(!CALL(mallctl)("arenas.create", &custom, &index_size, &own, sizeof(own)));
 
-	check_block(CALL(mallocx)(50, ARENA(plain)), 50);
-	block = CALL(mallocx)(50, ARENA(custom));
+	check_block(CALL(mallocx)(50, MALLOCX_ARENA(plain)), 50);
+	block = CALL(mallocx)(50, MALLOCX_ARENA(custom));
 	ck_assert_uint_eq(tag_of(block), 0);
-	ck_assert_uint_eq(CALL(sallocx)(block, 0), CALL(nallocx)(50, ARENA(custom)));
+	ck_assert_uint_eq(CALL(sallocx)(block, 0), CALL(nallocx)(50, MALLOCX_ARENA(custom)));
 	free(block);
 }
