@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The wiring of the attached heap, which leaves all examining and patching to the daemon. */
-#include "heap/start.h"
 #include "heap/control.h"
+#include "heap/start.h"
 #include "hooks/loads.h"
 
 /* The daemon has filled in the header. */

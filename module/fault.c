@@ -39,6 +39,24 @@ struct report {
 
 static atomic64_t lost;
 
+/*
+ * The heap unmaps freed memory, and keeps its outermost pages mapped. It lies in the first quarter
+ * above a power of two, where the kernel places nothing by itself.
+ */
+static bool is_hole_in_heap(unsigned long address)
+{
+	VMA_ITERATOR(iterator, current->mm, address);
+	struct vm_area_struct *above, *below;
+	unsigned long floor;
+
+	if (address < MTECTL_HEAP_FLOOR_MIN)
+		return false;
+	floor = rounddown_pow_of_two(address);
+	above = vma_next(&iterator);
+	below = above ? vma_prev(&iterator) : NULL;
+	return address - floor < floor / 4 && below && below->vm_flags & above->vm_flags & VM_MTE;
+}
+
 static bool is_sealed_tagged_page(struct mtectl_fault *fault)
 {
 	struct vm_area_struct *vma;
@@ -50,8 +68,10 @@ static bool is_sealed_tagged_page(struct mtectl_fault *fault)
 	sealed = vma && vma->vm_flags & VM_MTE && !vma_is_accessible(vma);
 	if (sealed && vma->vm_flags & VM_ARM64_BTI)
 		fault->flags |= MTECTL_FAULT_ON_TRAP;
+	if (!vma && is_hole_in_heap(fault->address))
+		fault->flags |= MTECTL_FAULT_ON_TRAP;
 	mmap_read_unlock(current->mm);
-	return sealed;
+	return sealed || fault->flags & MTECTL_FAULT_ON_TRAP;
 }
 
 static bool can_wait(const struct mtectl_fault *fault)
@@ -345,9 +365,10 @@ static int on_async_fault(struct kprobe *probe, struct pt_regs *regs)
 /* arm64_force_sig_fault(signal, code, far, text): how a freed large block traps. */
 static int on_page_fault(struct kprobe *probe, struct pt_regs *regs)
 {
+	int code = regs_get_kernel_argument(regs, 1);
+
 	if ((int)regs_get_kernel_argument(regs, 0) == SIGSEGV &&
-	    (int)regs_get_kernel_argument(regs, 1) == SEGV_ACCERR &&
-	    test_thread_flag(TIF_TAGGED_ADDR))
+	    (code == SEGV_ACCERR || code == SEGV_MAPERR) && test_thread_flag(TIF_TAGGED_ADDR))
 		report_soon(MTECTL_FAULT_PAGE, regs_get_kernel_argument(regs, 2),
 			    current->thread.fault_code, true);
 	return 0;

@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/random.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 
 #include "base/cleanup.h"
@@ -147,6 +148,10 @@ static bool is_forbidden(const struct call *call, uint32_t action)
 const char *seccomp_find_forbidden_call(const struct sock_filter *code, size_t length,
 					unsigned int caller)
 {
+	const struct seccomp_data lock = { .nr = SYS_mlock, .arch = AUDIT_ARCH_AARCH64 };
+
+	if (seccomp_run(code, length, &lock) == SECCOMP_RET_ALLOW)
+		caller |= BY_UNDOING_MLOCK;
 	for (const struct call *call = calls; call < calls + ARRAY_SIZE(calls); call++) {
 		struct seccomp_data data = { .nr = call->number, .arch = AUDIT_ARCH_AARCH64 };
 
@@ -161,6 +166,8 @@ const char *seccomp_find_forbidden_call(const struct sock_filter *code, size_t l
 const char *seccomp_find_named_obstacle(seccomp_judge judge, const void *filter,
 					unsigned int caller)
 {
+	if (judge(filter, "mlock") == SECCOMP_RET_ALLOW)
+		caller |= BY_UNDOING_MLOCK;
 	for (const struct call *call = calls; call < calls + ARRAY_SIZE(calls); call++)
 		if (call->callers & caller && is_forbidden(call, judge(filter, call->name)))
 			return call->name;

@@ -72,10 +72,18 @@ struct heap_link {
 	struct heap_link *next, *prev;
 };
 
+enum heap_span_memory {
+	SPAN_UNMAPPED,
+	SPAN_IN_USE,
+	SPAN_IDLE,	/* empty and resident */
+	SPAN_DISCARDED, /* empty and absent, and waiting to be unmapped */
+	SPAN_KEPT,	/* the same, but a hole there would cost too many mappings */
+};
+
 /* A span keeps its address, class and states for ever, and so its slots' tag sequences. */
 struct heap_span {
 	struct heap_link link; /* in an arena's partial list, or a pool of empty spans */
-	struct heap_link age;  /* among empty spans that still have their memory */
+	struct heap_link age;  /* among the idle or the discarded spans */
 	uintptr_t start;
 	uint16_t *states;
 	uint32_t *sizes; /* only above HEAP_EXACT_MAX */
@@ -87,7 +95,14 @@ struct heap_span {
 	uint16_t prepared;
 	uint8_t size_class;
 	uint8_t arena;
-	bool unmapped;
+	/* The fast free handles slots below this index: all of them, or none. */
+	uint16_t fast_count;
+	/* What madvise() and mlock() have done to the blocks in @advised_slots. */
+	uint16_t advice;
+	uint8_t memory; /* enum heap_span_memory */
+	bool is_island; /* it was mapped in the middle of a hole */
+	bool holds_stack_ids;
+	uint64_t *advised_slots;
 	/* A bit for each page; see heap/remap.h. Those that are replaced are also remapped. */
 	uint64_t remapped_pages, replaced_pages;
 	uint16_t *jemalloc_arenas; /* for each slot, or NULL; see hooks/jemalloc.c */
@@ -110,12 +125,15 @@ struct heap_extent {
 	uintptr_t block;
 	uint64_t block_size;
 	uint64_t guard_size; /* after the block; shrinking lengthens it */
-	uint64_t freed_at;   /* counted in large allocations */
+	uint32_t freed_at;   /* counted in large allocations */
 	uint32_t stack;
 	uint8_t state;
 	uint8_t contents;
 	bool sealed;
 	bool fenced;
+	bool unmapped;
+	bool advised;  /* by the program's madvise() or mlock() */
+	bool moved;    /* by mremap(), after which the mapping merges with no other */
 	bool remapped; /* see heap/remap.h */
 	uint16_t jemalloc_arena;
 };

@@ -79,18 +79,20 @@ static size_t unprepared_slots(const struct heap_span *span)
 }
 
 /* Preparing a slot makes it resident, so a batch has only FRESH_BATCH bytes of unprepared ones. */
-static size_t batch_limit(const struct heap_span *span)
+static size_t batch_limit(const struct heap_span *span, unsigned int flags)
 {
 	size_t unprepared = unprepared_slots(span);
 
+	if (flags & TAKE_PREPARED)
+		return span->free_count - unprepared;
 	return span->free_count - unprepared +
 	       min_size(unprepared, FRESH_BATCH / span->slot_size + 1);
 }
 
-static bool add_span(unsigned int arena, unsigned int size_class)
+static bool add_span(unsigned int arena, unsigned int size_class, unsigned int flags)
 {
 	struct arena_class *home = &arenas[arena][size_class];
-	struct heap_span *span = span_obtain(size_class);
+	struct heap_span *span = span_obtain(size_class, flags & TAKE_PREPARED);
 
 	if (!span)
 		return false;
@@ -124,17 +126,19 @@ size_t arena_take(unsigned int arena, unsigned int size_class, struct slot *slot
 	struct arena_class *home = &arenas[arena][size_class];
 	const uint16_t *unprepared;
 	struct heap_span *span;
-	size_t count, highest, i;
+	size_t count = 0, highest, i;
 
 	lock(LOCK_ARENA + arena);
 	if (unlikely(flags & TAKE_FULLEST))
 		promote_fuller_span(&home->partial);
-	if (!home->partial.first && !add_span(arena, size_class)) {
+	if (home->partial.first || add_span(arena, size_class, flags)) {
+		span = span_of(home->partial.first);
+		count = min_size(wanted, batch_limit(span, flags));
+	}
+	if (!count) {
 		unlock(LOCK_ARENA + arena);
 		return 0;
 	}
-	span = span_of(home->partial.first);
-	count = min_size(wanted, batch_limit(span));
 	highest = take_from_span(span, slots, count);
 	unprepared = &span->states[span->prepared];
 	if (highest >= span->prepared)

@@ -15,6 +15,8 @@ struct slot {
 #define TAKE_STALE (1U << 0)
 /* For defragmenting: prefer the fullest spans. */
 #define TAKE_FULLEST (1U << 1)
+/* None that would take new memory. */
+#define TAKE_PREPARED (1U << 2)
 
 /* One size class, over all arenas. The counts are read without locks. */
 struct class_totals {
@@ -23,7 +25,7 @@ struct class_totals {
 	size_t spans, partial_spans;
 };
 
-/* Returns how many @slots it has filled in, which is 0 only if there is no memory. */
+/* Returns how many @slots it has filled in. */
 size_t arena_take(unsigned int arena, unsigned int size_class, struct slot *slots, size_t wanted,
 		  unsigned int flags);
 /* All @slots are of one class. */

@@ -1,12 +1,22 @@
 // SPDX-License-Identifier: MIT
-/* Every case that the fast paths in slot.h leave out. */
-#include "heap/start.h"
+/* Allocating, freeing and resizing, in every case that the fast paths in slot.h leave out. */
+#include "heap/advice.h"
 #include "heap/block.h"
 #include "heap/error.h"
 #include "heap/large.h"
 #include "heap/remap.h"
 #include "heap/slot.h"
 #include "heap/span.h"
+#include "heap/sparse.h"
+#include "heap/start.h"
+
+/* Under a memory limit, realloc() moves the pages of a block this large instead of copying them. */
+#define MOVE_PAGES_SIZE (1UL << 20)
+#define LIMITED_HEADROOM (2UL << 20)
+
+/* What the heap was refused when it set heap_header.is_passing_on. */
+static size_t refused_size;
+static bool has_shown_stripped_pointer;
 
 /* Spans are aligned to a unit, so a slot is aligned as its size is. */
 static unsigned int aligned_class(size_t size, size_t alignment)
@@ -51,43 +61,94 @@ MTECTL_INLINE void *hand_out(struct slot slot, struct heap_span *span, size_t si
 	return set_size(slot, span, size, GUARD_SIZE, options, frame);
 }
 
+static inline void *allocate_large(size_t size, size_t alignment, size_t room, uint32_t options,
+				   uintptr_t frame)
+{
+	struct heap_extent *extent = large_allocate(size, alignment, room,
+						    options & HEAP_STACKS ? capture(frame, 0) : 0);
+
+	if (!extent)
+		return NULL;
+	/* Cached slots keep whole spans mapped, which the program may now need the room of. */
+	if (unlikely(region_is_limited()) && region_has_grown()) {
+		cache_flush(thread_cache_peek());
+		span_trim(false);
+	}
+	return (void *)extent->block;
+}
+
+/* For a class that has no prepared slot left. The pointer is 0 if a large block is better. */
+static NOINLINE struct slot take_unless_sparse(struct cache *cache, unsigned int size_class,
+					       size_t size, unsigned int flags)
+{
+	struct slot slot = { 0 };
+
+	if (sparse_prefers_large(size_class) && large_is_economical(size))
+		return slot;
+	slot = cache_take(cache, size_class, flags);
+	sparse_watch(size_class, slot.pointer);
+	return slot;
+}
+
 static void *try_allocate(size_t size, size_t alignment, size_t room, uintptr_t frame)
 {
 	struct cache *cache = thread_cache();
-	struct heap_extent *extent;
-	unsigned int size_class;
+	unsigned int size_class, flags = 0;
 	uint32_t options;
 	struct slot slot;
 
 	if (unlikely(!cache) && !heap_start())
 		return NULL;
 	options = heap_options();
-	if (unlikely(options & HEAP_AUDIT))
+	if (unlikely(options & HEAP_AUDIT)) {
+		flags = TAKE_STALE;
 		large_unseal();
-
-	if (size > HEAP_SMALL_MAX || alignment > HEAP_UNIT) {
-		extent = large_allocate(size, alignment, room,
-					options & HEAP_STACKS ? capture(frame, 0) : 0);
-		return extent ? (void *)extent->block : NULL;
+		span_fill_holes();
 	}
+	if (size > HEAP_SMALL_MAX || alignment > HEAP_UNIT)
+		return allocate_large(size, alignment, room, options, frame);
 
 	size_class = aligned_class(min_size(room, HEAP_SMALL_MAX), alignment);
-	slot = cache_take(cache, size_class, options & HEAP_AUDIT);
-	if (!slot.pointer)
-		return NULL;
-	if (unlikely(options & HEAP_AUDIT))
+	slot = cache_take(cache, size_class,
+			  sparse_may_apply(size) ? flags | TAKE_PREPARED : flags);
+	if (!slot.pointer) {
+		if (!sparse_may_apply(size))
+			return NULL;
+		slot = take_unless_sparse(cache, size_class, size, flags);
+		if (!slot.pointer)
+			return allocate_large(size, alignment, size, options, frame);
+	}
+	if (unlikely(flags))
 		zero_and_tag(slot.pointer, class_size(size_class));
 	return hand_out(slot, unit_at(slot.pointer)->span, size, options, frame);
+}
+
+/*
+ * The caller now turns to the old allocator, whose blocks are not checked. That is no loss if the
+ * request is one that the kernel refuses to anybody.
+ */
+static void note_refusal(size_t size)
+{
+	if (size > HEAP_SMALL_MAX && !os_can_commit(size))
+		return;
+	refused_size = align_up(size, HEAP_UNIT);
+	__atomic_store_n(&heap_header.is_passing_on, true, __ATOMIC_RELAXED);
 }
 
 static NOINLINE void *allocate_or_trim(size_t size, size_t alignment, uintptr_t frame)
 {
 	void *pointer = try_allocate(size, alignment, size, frame);
 
-	if (likely(pointer) || !heap.high)
-		return pointer;
-	block_trim(true);
-	return try_allocate(size, alignment, size, frame);
+	if (unlikely(!pointer) && heap.high) {
+		block_trim(true);
+		pointer = try_allocate(size, alignment, size, frame);
+		if (!pointer)
+			note_refusal(size);
+	}
+	/* A freed slot may serve one request while the next is still refused, so ask the kernel. */
+	if (unlikely(heap_header.is_passing_on) && pointer && region_can_grow(refused_size))
+		__atomic_store_n(&heap_header.is_passing_on, false, __ATOMIC_RELAXED);
+	return pointer;
 }
 
 /* The block is zeroed. @alignment is a power of two. */
@@ -104,29 +165,60 @@ void *block_allocate(size_t size, size_t alignment, uintptr_t frame)
 	return allocate_or_trim(size + !size, alignment, frame);
 }
 
-MTECTL_INLINE bool find(uintptr_t pointer, struct block *block)
+/*
+ * A pointer that has only lost its tag is no bug. The kernel reads through the first such pointer,
+ * so that the module records it and stops checking accesses. Without the module, that read fails.
+ */
+static NOINLINE bool find_stripped(uintptr_t pointer, struct block *block)
 {
 	struct heap_span *span = unit_at(pointer)->span;
-	uintptr_t address = mtectl_address_of(pointer);
 
-	if (span)
-		return block_in_span(span, address, block) && block->address == address &&
-		       slot_tag(span->states[block->index]) == pointer >> MTECTL_TAG_SHIFT;
-	return block_in_extent(unit_at(pointer)->extent, block) && block->address == pointer;
+	/* With anything in its top byte, the pointer cannot equal the address. */
+	if (!span || !block_in_span(span, span->slot_count, mtectl_address_of(pointer), block) ||
+	    block->address != pointer)
+		return false;
+	if (heap_options() & HEAP_CHECKS && !has_shown_stripped_pointer) {
+		has_shown_stripped_pointer = true;
+		os_is_readable(pointer);
+	}
+	return true;
+}
+
+MTECTL_INLINE bool find_or_report(uintptr_t pointer, struct block *block)
+{
+	if (likely(block_at(pointer, block)) || find_stripped(pointer, block))
+		return true;
+	heap_error(HEAP_BAD_FREE, pointer);
+	return false;
+}
+
+/*
+ * Discarding a page zeroes a canary there, and resets the page's tags, which no overflow does. For
+ * a small block that is accessed afterwards, the module restores both.
+ */
+static bool has_lost_canary(const struct block *block)
+{
+	uintptr_t end = block->address + granule_up(block->size);
+
+	return !mtectl_granule_tag(block->span ? end - MTECTL_GRANULE : end);
+}
+
+static NOINLINE void restore_canary(const struct block *block)
+{
+	uintptr_t pointer = (uintptr_t)block_pointer(block);
+
+	if (!has_lost_canary(block))
+		heap_error(HEAP_BAD_CANARY, pointer);
+	canary_add(pointer, block->size - 1);
 }
 
 bool block_find(const void *pointer, struct block *block)
 {
-	uintptr_t tagged = (uintptr_t)pointer;
-
-	if (unlikely(!find(tagged, block))) {
-		heap_error(HEAP_BAD_FREE, tagged);
+	if (!find_or_report((uintptr_t)pointer, block))
 		return false;
-	}
-	if (unlikely(!block_is_remapped(block) && !canary_is_intact(tagged, block->size - 1))) {
-		heap_error(HEAP_BAD_CANARY, tagged);
-		canary_add(tagged, block->size - 1);
-	}
+	if (unlikely(!block_is_remapped(block) &&
+		     !canary_is_intact((uintptr_t)block_pointer(block), block->size - 1)))
+		restore_canary(block);
 	return true;
 }
 
@@ -134,10 +226,7 @@ size_t block_size(const void *pointer)
 {
 	struct block block;
 
-	if (likely(find((uintptr_t)pointer, &block)))
-		return block.size;
-	heap_error(HEAP_BAD_FREE, (uintptr_t)pointer);
-	return 0;
+	return find_or_report((uintptr_t)pointer, &block) ? block.size : 0;
 }
 
 /* Marks a small block as freed, and returns its slot, which has yet to be retagged. */
@@ -176,7 +265,9 @@ MTECTL_INLINE void free_to(struct cache *cache, void *pointer, uintptr_t frame)
 		return;
 	}
 
-	slot = end_block((uintptr_t)pointer, &block, options, frame);
+	if (unlikely(block.span->advice))
+		advice_undo(&block);
+	slot = end_block((uintptr_t)block_pointer(&block), &block, options, frame);
 	if (options & HEAP_AUDIT)
 		tag_only(slot.pointer, granule_up(block.size));
 	else
@@ -189,15 +280,17 @@ static NOINLINE void free_anything(void *pointer, uintptr_t frame)
 	free_to(thread_cache(), pointer, frame);
 }
 
-/* Not for audit mode. */
+/* The quick free of a small block of any class, except in audit mode. */
 MTECTL_INLINE void free_with(void *pointer, uint32_t options, uintptr_t frame)
 {
+	struct heap_span *span = unit_at((uintptr_t)pointer)->span;
 	struct cache *cache = thread_cache_peek();
 	struct block block;
 	struct slot slot;
 
-	if (unlikely(!cache || !find((uintptr_t)pointer, &block) || !block.span ||
-		     block.span->remapped_pages || !cache_has_room(cache, block.span) ||
+	if (unlikely(!cache || !span ||
+		     !block_at_slot(span, span->fast_count, (uintptr_t)pointer, &block) ||
+		     !cache_has_room(cache, block.span) ||
 		     !canary_is_intact((uintptr_t)pointer, block.size - 1))) {
 		free_anything(pointer, frame);
 		return;
@@ -208,7 +301,7 @@ MTECTL_INLINE void free_with(void *pointer, uint32_t options, uintptr_t frame)
 	zero_and_tag(slot.pointer, block.span->slot_size);
 }
 
-/* For when the options are known to be plain. Needing no frame, it can be a tail call. */
+/* For a heap without stacks or audit mode. It needs no frame, so hooks reach it by a tail call. */
 void block_free_plain(void *pointer)
 {
 	free_with(pointer, 0, 0);
@@ -244,7 +337,7 @@ bool block_resize(struct block *block, size_t size, uintptr_t frame)
 	if (size > span->slot_size || granule_up(size) < span->slot_size - span->slot_size / 4)
 		return false;
 	slot.state = &span->states[block->index];
-	slot.pointer = mtectl_with_tag(block->address, slot_tag(*slot.state));
+	slot.pointer = (uintptr_t)block_pointer(block);
 	canary_remove(slot.pointer, block->size - 1);
 	if (granule_up(size) > end)
 		zero_and_tag(slot.pointer + end, granule_up(size) - end);
@@ -254,21 +347,51 @@ bool block_resize(struct block *block, size_t size, uintptr_t frame)
 	return true;
 }
 
+/* Headroom makes growth in small steps linear. For a large block it is never touched. */
+static size_t room_for(const struct block *block, size_t size)
+{
+	if (size <= block->size || size >= SIZE_MAX / 2)
+		return size;
+	if (size > HEAP_SMALL_MAX)
+		return size +
+		       (region_is_limited() ? min_size(size / 8, LIMITED_HEADROOM) : size / 2);
+	return size > HEAP_EXACT_MAX && size - block->size < size / 8 ? size + size / 8 : size;
+}
+
+static NOINLINE void *move_pages(const struct block *block, size_t size, uintptr_t frame)
+{
+	uint32_t options = heap_options(), stack = options & HEAP_STACKS ? capture(frame, 0) : 0;
+	struct heap_extent *old = block->extent, *extent;
+
+	extent = large_move_pages(old, size, room_for(block, size), stack);
+	if (!extent) {
+		block_trim(true);
+		extent = large_move_pages(old, size, size, stack);
+	}
+	if (!extent)
+		return NULL;
+	large_free(old, options, options & HEAP_STACKS ? capture(frame, old->stack) : 0);
+	return (void *)extent->block;
+}
+
 /* Returns NULL, and leaves the block alone, if there is no memory. */
 void *block_move(void *pointer, const struct block *block, size_t size, size_t alignment,
 		 uintptr_t frame)
 {
-	size_t kept = min_size(size, block->size), room = size;
+	size_t kept = min_size(size, block->size);
 	void *moved;
 
-	/* Headroom makes growth in small steps linear. For a large block it is never touched. */
-	if (size > block->size && size > HEAP_SMALL_MAX && size < SIZE_MAX / 2)
-		room += size / 2;
-	else if (size > block->size && size > HEAP_EXACT_MAX && size - block->size < size / 8)
-		room += size / 8;
+	pointer = block_pointer(block);
+	if (!block->span && region_is_limited() && block->size >= MOVE_PAGES_SIZE &&
+	    size > block->size && alignment <= MTECTL_GRANULE && !block_is_remapped(block)) {
+		moved = move_pages(block, size, frame);
+		if (moved)
+			return moved;
+	}
 
-	moved = try_allocate(size, alignment, room, frame) ?:
-							     block_allocate(size, alignment, frame);
+	moved = try_allocate(size, alignment, room_for(block, size), frame);
+	if (!moved)
+		moved = block_allocate(size, alignment, frame);
 	if (!moved)
 		return NULL;
 	if (block->span)
@@ -291,7 +414,8 @@ bool block_is_worth_moving(const void *pointer)
 	struct cache *cache = thread_cache_peek();
 	struct block block;
 
-	if (!(heap_options() & HEAP_ENABLED) || !find((uintptr_t)pointer, &block) || !block.span)
+	if (!(heap_options() & HEAP_ENABLED) || !block_at((uintptr_t)pointer, &block) ||
+	    !block.span)
 		return false;
 	/* Cached slots would keep their spans from ever being empty. */
 	if (cache)

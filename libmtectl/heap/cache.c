@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* Thread caches: their sizes, and their traffic with the arenas. */
-#include "heap/start.h"
 #include "heap/cache.h"
 #include "heap/region.h"
+#include "heap/start.h"
 
 static struct cache *spares;
 static unsigned int caches_made;
@@ -113,18 +113,17 @@ static NOINLINE struct cache *stale_twin_of(struct cache *cache)
 	return cache->stale_twin;
 }
 
-/* The pointer is 0 if there is no memory. */
-struct slot cache_take(struct cache *cache, unsigned int size_class, bool stale)
+struct slot cache_take(struct cache *cache, unsigned int size_class, unsigned int flags)
 {
 	struct slot slot = { 0 };
 	struct heap_span *span;
 	struct bin *bin;
 	size_t count;
 
-	if (stale && cache)
+	if (flags & TAKE_STALE && cache)
 		cache = stale_twin_of(cache);
 	if (!cache) {
-		arena_take(0, size_class, &slot, 1, stale ? TAKE_STALE : 0);
+		arena_take(0, size_class, &slot, 1, flags);
 		return slot;
 	}
 
@@ -132,7 +131,7 @@ struct slot cache_take(struct cache *cache, unsigned int size_class, bool stale)
 		return slot;
 	bin = &cache->bins[size_class];
 	count = arena_take(cache->arena, size_class, bin->top, (capacity_of(size_class) + 1) / 2,
-			   stale ? TAKE_STALE : 0);
+			   flags);
 	bin->top += count;
 	cache->bulk += count * bulk_of(class_size(size_class));
 	cache_pop(cache, size_class, &slot, &span);

@@ -25,7 +25,7 @@ struct cache {
 	struct stack_window window;
 	/* Bytes in the bins above HEAP_EXACT_MAX. */
 	size_t bulk;
-	/* Audit mode's slots are stale, so they stay out of the fast paths' reach. */
+	/* A second cache, for audit mode. Its slots are not zeroed, which the fast paths rely on. */
 	struct cache *stale_twin;
 	bool stale;
 	uint8_t arena;
@@ -84,8 +84,8 @@ void cache_delete(struct cache *cache);
 void cache_flush(struct cache *cache);
 void cache_flush_class(struct cache *cache, unsigned int size_class);
 
-/* @cache is NULL in a thread that is exiting. */
-struct slot cache_take(struct cache *cache, unsigned int size_class, bool stale);
+/* @cache is NULL in a thread that is exiting. The slot's pointer is 0 if none is to be had. */
+struct slot cache_take(struct cache *cache, unsigned int size_class, unsigned int flags);
 void cache_give(struct cache *cache, const struct heap_span *span, struct slot slot, bool stale);
 
 #endif

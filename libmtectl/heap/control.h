@@ -21,7 +21,6 @@
 #define PIN(variable) __asm__("" : "+r"(variable))
 
 extern struct heap_header heap_header HIDDEN;
-extern struct heap_control control_block HIDDEN;
 extern uint64_t heap_patch_sets[HEAP_PATCH_SETS] HIDDEN;
 
 /* It starts a page, so its address takes one instruction; the compiler would use two. */

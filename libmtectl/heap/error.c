@@ -25,10 +25,11 @@ void heap_error(enum heap_error_kind kind, uintptr_t pointer)
 	error->kind = kind;
 	error->thread_pointer = thread_pointer();
 	(void)*(volatile char *)mtectl_with_tag(HEAP_TRAP_ADDRESS(heap.origin), 1);
-	/* An asynchronous fault waits for the next entry into the kernel. */
+	/* An asynchronous fault is raised at the next entry into the kernel, so make one. */
 	os_thread_id();
 	error->thread_pointer = 0;
 
+	/* A handler has returned, or checks are off in this thread. The bug must still be fatal. */
 	if ((heap_options() & (HEAP_CHECKS | HEAP_AUDIT)) == HEAP_CHECKS && !(options & HEAP_AUDIT))
 		__builtin_trap();
 }

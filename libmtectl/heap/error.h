@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+/* Errors that the heap finds itself, such as a double free. */
 #ifndef HEAP_ERROR_H
 #define HEAP_ERROR_H
 

@@ -7,16 +7,23 @@
 #include "heap/list.h"
 #include "heap/region.h"
 
-/* A hole costs a mapping, so only long runs of free space are unmapped. */
-#define UNMAP_SIZE (32UL << 20)
+/* So much free space stays mapped, without a memory limit and with one. */
+#define FREE_ALLOWANCE (2UL << 20)
+#define LIMITED_FREE_ALLOWANCE (512UL << 10)
+/* A run of this size is unmapped even where a use after free is to be survived. */
+#define ALWAYS_UNMAPPED (32UL << 20)
 #define EXACT_BINS 64
 #define BINS (EXACT_BINS + 32)
 #define FIT_ATTEMPTS 8
 
 /* Indexed by EXTENT_FREE and EXTENT_UNMAPPED. */
 static struct list bins[2][BINS];
+static struct {
+	size_t extents, bytes;
+} filed[2];
 static struct list spare_descriptors;
 
+/* A bin for each number of units up to EXACT_BINS, and then one for each doubling. */
 static size_t bin_for(size_t size)
 {
 	size_t units = size / HEAP_UNIT;
@@ -46,8 +53,11 @@ static void mark_ends(const struct heap_extent *extent, struct heap_extent *valu
 	unit_at(extent->start + extent->size - 1)->extent = value;
 }
 
+/* Puts a free or unmapped extent in its bin, where it can be found and merged. */
 static void file(struct heap_extent *extent)
 {
+	filed[extent->state].extents++;
+	filed[extent->state].bytes += extent->size;
 	mark_ends(extent, extent);
 	list_prepend(&bins[extent->state][bin_for(extent->size)], &extent->link);
 }
@@ -56,6 +66,8 @@ static void unfile(struct heap_extent *extent)
 {
 	list_remove(&bins[extent->state][bin_for(extent->size)], &extent->link);
 	mark_ends(extent, NULL);
+	filed[extent->state].extents--;
+	filed[extent->state].bytes -= extent->size;
 }
 
 static struct heap_extent *neighbour(uintptr_t address, enum heap_extent_state state)
@@ -91,37 +103,52 @@ static void merge(struct heap_extent *extent, enum heap_extent_state state)
 	extent->state = state;
 }
 
-static void unmap_and_file(struct heap_extent *extent)
+static bool may_be_hole(const struct heap_extent *extent)
 {
-	if (os_unmap(extent->start, extent->size))
-		merge(extent, EXTENT_UNMAPPED);
-	file(extent);
+	if (!region_may_unmap() && extent->size < ALWAYS_UNMAPPED)
+		return false;
+	return neighbour(extent->start - 1, EXTENT_UNMAPPED) ||
+	       neighbour(extent->start + extent->size, EXTENT_UNMAPPED) ||
+	       region_may_add_hole(filed[EXTENT_UNMAPPED].extents, extent->size);
 }
 
-/* @extent is readable, writable, zero and untagged. */
+/* @extent is filed as free. */
+static bool unmap(struct heap_extent *extent)
+{
+	if (!os_unmap(extent->start, extent->size))
+		return false;
+	unfile(extent);
+	merge(extent, EXTENT_UNMAPPED);
+	file(extent);
+	return true;
+}
+
+/* The longest runs go first, because they give back most for their mapping. */
+static void unmap_free(size_t keep, bool at_any_cost)
+{
+	for (size_t bin = BINS; bin && filed[EXTENT_FREE].bytes > keep;) {
+		struct heap_link *link = bins[EXTENT_FREE][bin - 1].first;
+
+		if (!link)
+			bin--;
+		else if (!(at_any_cost || may_be_hole(extent_of(link))) || !unmap(extent_of(link)))
+			break;
+	}
+}
+
 void extent_give(struct heap_extent *extent)
 {
+	if (extent->unmapped && !may_be_hole(extent))
+		extent->unmapped = !region_map(extent->start, extent->size);
 	mark_ends(extent, NULL);
-	merge(extent, EXTENT_FREE);
-	if (extent->size >= UNMAP_SIZE)
-		unmap_and_file(extent);
-	else
-		file(extent);
+	merge(extent, extent->unmapped ? EXTENT_UNMAPPED : EXTENT_FREE);
+	file(extent);
+	unmap_free(region_is_limited() ? LIMITED_FREE_ALLOWANCE : FREE_ALLOWANCE, false);
 }
 
 void extent_unmap_free(void)
 {
-	size_t bin;
-
-	for (bin = 0; bin < BINS; bin++) {
-		struct heap_link *link, *next;
-
-		for (link = bins[EXTENT_FREE][bin].first; link; link = next) {
-			next = link->next;
-			unfile(extent_of(link));
-			unmap_and_file(extent_of(link));
-		}
-	}
+	unmap_free(0, region_may_add_hole(filed[EXTENT_UNMAPPED].extents, ALWAYS_UNMAPPED));
 }
 
 static struct heap_extent *find_fit(enum heap_extent_state state, size_t size)
@@ -142,24 +169,39 @@ static struct heap_extent *find_fit(enum heap_extent_state state, size_t size)
 static bool take_from(struct heap_extent *extent, struct heap_extent *source, size_t size)
 {
 	if (!source || source->size < size ||
-	    (source->state == EXTENT_UNMAPPED && !os_map(source->start, size, OS_BLOCKS)))
+	    (source->state == EXTENT_UNMAPPED && !region_map(source->start, size)))
 		return false;
 	absorb(extent, source, size);
 	return true;
 }
 
-struct heap_extent *extent_take(size_t size)
+/* Gives @extent its addresses, from a free run if there is one. */
+static void place(struct heap_extent *extent, size_t size)
+{
+	struct heap_extent *hole;
+
+	if (!extent->unmapped && take_from(extent, find_fit(EXTENT_FREE, size), size))
+		return;
+	hole = find_fit(EXTENT_UNMAPPED, size);
+	if (hole && extent->unmapped) {
+		absorb(extent, hole, size);
+	} else if (!take_from(extent, hole, size)) {
+		extent->start = extent->unmapped ? region_take_unmapped_extent(size) :
+						   region_take_extent(size);
+		extent->size = size;
+	}
+}
+
+static struct heap_extent *take(size_t size, bool unmapped)
 {
 	struct heap_extent *extent = new_descriptor();
 
 	if (!extent)
 		return NULL;
-	*extent = (struct heap_extent){ .start = UINTPTR_MAX, .state = EXTENT_BUSY };
-	if (!take_from(extent, find_fit(EXTENT_FREE, size), size) &&
-	    !take_from(extent, find_fit(EXTENT_UNMAPPED, size), size)) {
-		extent->start = region_take_extent(size);
-		extent->size = size;
-	}
+	*extent = (struct heap_extent){ .start = UINTPTR_MAX,
+					.state = EXTENT_BUSY,
+					.unmapped = unmapped };
+	place(extent, size);
 	if (!extent->start) {
 		list_prepend(&spare_descriptors, &extent->link);
 		return NULL;
@@ -168,7 +210,16 @@ struct heap_extent *extent_take(size_t size)
 	return extent;
 }
 
-/* Lengthens a live extent to @size, if what follows it is free. */
+struct heap_extent *extent_take(size_t size)
+{
+	return take(size, false);
+}
+
+struct heap_extent *extent_take_unmapped(size_t size)
+{
+	return take(size, true);
+}
+
 bool extent_grow(struct heap_extent *extent, size_t size)
 {
 	uintptr_t end = extent->start + extent->size;
@@ -178,9 +229,8 @@ bool extent_grow(struct heap_extent *extent, size_t size)
 		if (!region_take_extent(more))
 			return false;
 		extent->size = size;
-	} else if (!take_from(extent,
-			      neighbour(end, EXTENT_FREE) ?: neighbour(end, EXTENT_UNMAPPED),
-			      more)) {
+	} else if (!take_from(extent, neighbour(end, EXTENT_FREE), more) &&
+		   !take_from(extent, neighbour(end, EXTENT_UNMAPPED), more)) {
 		return false;
 	}
 	if (unit_at(end - 1) != unit_at(extent->block))

@@ -48,3 +48,12 @@ bool is_zero(uintptr_t pointer, size_t size)
 			return false;
 	return true;
 }
+
+bool has_data(uintptr_t address, size_t size)
+{
+	uint64_t checks = mtectl_checks_suspend();
+	bool found = !is_zero(address, size);
+
+	mtectl_checks_restore(checks);
+	return found;
+}

@@ -64,5 +64,7 @@ void tag_only(uintptr_t pointer, size_t size);
 void fill_bytes(uintptr_t pointer, size_t size, uint8_t value);
 void copy_bytes(void *to, const void *from, size_t size);
 bool is_zero(uintptr_t pointer, size_t size);
+/* The opposite, and whatever tags the memory has. */
+bool has_data(uintptr_t address, size_t size);
 
 #endif

@@ -5,11 +5,11 @@
  */
 #include "heap/extent.h"
 #include "heap/large.h"
-#include "heap/large_block.h"
 #include "heap/quarantine.h"
-#include "heap/trap.h"
+#include "heap/region.h"
 
 #define MAX_SIZE (1UL << 46)
+/* From this size on the overcommit heuristic is asked, as it would be for another allocator. */
 #define ASK_KERNEL_SIZE (1UL << 30)
 
 static size_t live_bytes;
@@ -18,6 +18,12 @@ static size_t live_bytes;
 static size_t size_for(size_t offset, size_t size)
 {
 	return align_up(offset + granule_up(size) + GUARD_SIZE + heap.page_size, HEAP_UNIT);
+}
+
+bool large_is_economical(size_t size)
+{
+	return !region_is_limited() ||
+	       (size_for(heap.page_size + HEAD_SIZE, size) <= 2 * size && !region_is_all_locked());
 }
 
 static struct heap_extent *obtain(size_t size, size_t used)
@@ -35,7 +41,10 @@ static struct heap_extent *obtain(size_t size, size_t used)
 		__atomic_fetch_add(&live_bytes, used, __ATOMIC_RELAXED);
 	}
 	unlock(LOCK_LARGE);
-	return reused && !trap_clear(reused, true) ? NULL : extent;
+	if (!reused || trap_clear(reused, true))
+		return extent;
+	__atomic_fetch_sub(&live_bytes, used, __ATOMIC_RELAXED);
+	return NULL;
 }
 
 static void guard_end(struct heap_extent *extent)
@@ -72,7 +81,7 @@ struct heap_extent *large_allocate(size_t size, size_t alignment, size_t room, u
 	return extent;
 }
 
-/* All that is cut off becomes guard. Once that is much, the block had better move. */
+/* What is cut off becomes guard, and stays resident. Beyond a limit the block must move instead. */
 static bool shrink(struct heap_extent *extent, size_t size)
 {
 	size_t cut = granule_up(extent->block_size) - granule_up(size);
@@ -85,23 +94,10 @@ static bool shrink(struct heap_extent *extent, size_t size)
 	return true;
 }
 
-static bool grow(struct heap_extent *extent, size_t size)
+/* The extent has room for @size. */
+static void lengthen(struct heap_extent *extent, size_t size)
 {
-	size_t needed = size_for(extent->block - extent->start, size);
-	size_t more = size - extent->block_size;
 	uintptr_t old_end = block_end(extent), old_used_end = used_end(extent);
-	bool fits = needed <= extent->size;
-
-	if (size > MAX_SIZE || (more >= ASK_KERNEL_SIZE && !os_can_commit(more)))
-		return false;
-	if (!fits) {
-		trap_set_fences(extent, false);
-		lock(LOCK_LARGE);
-		fits = extent_grow(extent, needed);
-		unlock(LOCK_LARGE);
-	}
-	if (!fits)
-		return false;
 
 	/* Past the block's end, only the canary and the guard differ from zero and tag 0. */
 	canary_remove(extent->block, extent->block_size - 1);
@@ -109,7 +105,70 @@ static bool grow(struct heap_extent *extent, size_t size)
 	extent->block_size = size;
 	guard_end(extent);
 	clear_pages(used_end(extent), old_used_end);
-	return true;
+}
+
+static bool may_grow(const struct heap_extent *extent, size_t size)
+{
+	size_t more = size - extent->block_size;
+
+	return size <= MAX_SIZE && (more < ASK_KERNEL_SIZE || os_can_commit(more));
+}
+
+static bool grow(struct heap_extent *extent, size_t size)
+{
+	size_t needed = size_for(extent->block - extent->start, size);
+	bool fits = needed <= extent->size;
+
+	if (!may_grow(extent, size))
+		return false;
+	/* A moved extent must stay one mapping, or it could not be moved again. */
+	if (!fits && !extent->moved) {
+		trap_set_fences(extent, false);
+		lock(LOCK_LARGE);
+		fits = extent_grow(extent, needed);
+		unlock(LOCK_LARGE);
+	}
+	if (fits)
+		lengthen(extent, size);
+	return fits;
+}
+
+struct heap_extent *large_move_pages(struct heap_extent *old, size_t size, size_t room,
+				     uint32_t stack)
+{
+	size_t offset = old->block - old->start, needed = size_for(offset, room);
+	struct heap_extent *extent;
+
+	if (!may_grow(old, size) || needed <= old->size)
+		return NULL;
+	trap_set_fences(old, false);
+	lock(LOCK_LARGE);
+	extent = extent_take_unmapped(needed);
+	if (extent && !os_move(old->start, old->size, extent->start, needed)) {
+		extent_give(extent);
+		extent = NULL;
+	}
+	if (extent) {
+		old->unmapped = true;
+		quarantine_age();
+	}
+	unlock(LOCK_LARGE);
+	if (!extent)
+		return NULL;
+
+	extent->unmapped = false;
+	extent->moved = true;
+	extent->block = extent->start + offset;
+	extent->block_size = old->block_size;
+	extent->guard_size = old->guard_size;
+	extent->jemalloc_arena = old->jemalloc_arena;
+	extent->stack = stack;
+	lengthen(extent, size);
+	canary_add(extent->block, size - 1);
+	unit_at(extent->block)->extent = extent;
+	extent->state = EXTENT_LIVE;
+	__atomic_fetch_add(&live_bytes, size, __ATOMIC_RELAXED);
+	return extent;
 }
 
 bool large_resize(struct heap_extent *extent, size_t size)
@@ -152,7 +211,13 @@ bool large_free(struct heap_extent *extent, uint32_t options, uint32_t stack)
 					 __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
 		return false;
 	extent->stack = stack;
-	trap_set(extent, options);
+	/* Without system calls it can neither trap nor go back to the system. */
+	if (unlikely(options & HEAP_SANDBOXED)) {
+		__atomic_fetch_sub(&live_bytes, extent->block_size, __ATOMIC_RELAXED);
+		extent->state = EXTENT_QUARANTINED;
+		return true;
+	}
+	trap_set(extent, options, live_bytes);
 
 	lock(LOCK_LARGE);
 	__atomic_fetch_sub(&live_bytes, extent->block_size, __ATOMIC_RELAXED);
@@ -166,6 +231,9 @@ bool large_free(struct heap_extent *extent, uint32_t options, uint32_t stack)
 
 void large_trim(bool unmap)
 {
+	/* Blocks that cannot be discarded would be zeroed, and so become resident. */
+	if (heap_options() & HEAP_SANDBOXED)
+		return;
 	lock(LOCK_LARGE);
 	quarantine_empty();
 	if (unmap)
@@ -176,7 +244,7 @@ void large_trim(bool unmap)
 /* For audit mode, in which blocks that were freed earlier must not kill either. */
 void large_unseal(void)
 {
-	if (quarantine_has_sealed())
+	if (quarantine_has_page_traps())
 		large_trim(false);
 }
 

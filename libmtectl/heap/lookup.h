@@ -14,11 +14,13 @@ struct block {
 	struct heap_extent *extent;
 };
 
-MTECTL_INLINE bool block_in_span(struct heap_span *span, uintptr_t address, struct block *block)
+/* Looks only at the span's first @count slots. */
+MTECTL_INLINE bool block_in_span(struct heap_span *span, size_t count, uintptr_t address,
+				 struct block *block)
 {
 	size_t index = (uint32_t)(address - span->start) / span->slot_size;
 
-	if (index >= span->slot_count || span->states[index] & SLOT_FREE)
+	if (index >= count || span->states[index] & SLOT_FREE)
 		return false;
 	block->address = span->start + index * span->slot_size;
 	block->size =
@@ -39,6 +41,36 @@ MTECTL_INLINE bool block_in_extent(struct heap_extent *extent, struct block *blo
 	return true;
 }
 
+/* Whether @pointer, with its tag, is that of a live block among @span's first @count slots. */
+MTECTL_INLINE bool block_at_slot(struct heap_span *span, size_t count, uintptr_t pointer,
+				 struct block *block)
+{
+	uintptr_t address = mtectl_address_of(pointer);
+
+	return block_in_span(span, count, address, block) && block->address == address &&
+	       slot_tag(span->states[block->index]) == pointer >> MTECTL_TAG_SHIFT;
+}
+
+/* Whether @pointer, which the heap owns, is exactly what a live block's owner was given. */
+MTECTL_INLINE bool block_at(uintptr_t pointer, struct block *block)
+{
+	struct heap_span *span = unit_at(pointer)->span;
+
+	if (span)
+		return block_at_slot(span, span->slot_count, pointer, block);
+	return block_in_extent(unit_at(pointer)->extent, block) && block->address == pointer;
+}
+
+/* The block's address with its tag. */
+static inline void *block_pointer(const struct block *block)
+{
+	unsigned int tag = block->span ? slot_tag(block->span->states[block->index]) : 0;
+
+	return (void *)mtectl_with_tag(block->address, tag);
+}
+
+/* The nearest extent that starts at or below @address, which is above the origin; or NULL. */
+struct heap_extent *extent_before(uintptr_t address);
 /* The heap owns @address, which has no tag, and may be anywhere inside the block. */
 bool block_containing(uintptr_t address, struct block *block);
 

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
 /* The life of arenas and of their objects, apart from the fast path in the header. */
-#include "heap/start.h"
 #include "heap/block.h"
 #include "heap/error.h"
 #include "heap/object_arena.h"
 #include "heap/region.h"
+#include "heap/start.h"
 
 /* An arena's blocks double from the smallest to the largest, so that a small one stays small. */
 #define MIN_BLOCK_SHIFT 9

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Keeps track of the pages that a program has replaced: by a bit in their span, or a large block's flag. */
 #include "heap/remap.h"
+#include "heap/span.h"
 
 /* A span has at most 64 pages. */
 _Static_assert(2 * HEAP_SMALL_MAX / 4096 <= 64, "see remapped_pages");
@@ -19,6 +20,15 @@ static uint64_t remapped_bits(const struct block *block)
 	uint64_t bits = __atomic_load_n(&block->span->remapped_pages, __ATOMIC_RELAXED);
 
 	return bits ? bits & page_bits(block->span, block->address, block->span->slot_size) : 0;
+}
+
+static void change_remapped_pages(struct heap_span *span, uint64_t set, uint64_t clear)
+{
+	lock(LOCK_ARENA + span->arena);
+	__atomic_store_n(&span->remapped_pages, (span->remapped_pages | set) & ~clear,
+			 __ATOMIC_RELAXED);
+	span_update_fast_paths(span);
+	unlock(LOCK_ARENA + span->arena);
 }
 
 bool block_pages_find(uintptr_t pointer, size_t size, struct block_pages *pages)
@@ -45,8 +55,7 @@ void block_pages_set_registered(const struct block_pages *pages)
 	struct heap_span *span = pages->block.span;
 
 	if (span)
-		__atomic_fetch_or(&span->remapped_pages,
-				  page_bits(span, pages->address, pages->size), __ATOMIC_RELAXED);
+		change_remapped_pages(span, page_bits(span, pages->address, pages->size), 0);
 	else
 		pages->block.extent->remapped = true;
 }
@@ -91,6 +100,6 @@ bool block_undo_remap(const struct block *block)
 		return false;
 	bits = remapped_bits(block);
 	__atomic_fetch_and(&span->replaced_pages, ~bits, __ATOMIC_RELAXED);
-	__atomic_fetch_and(&span->remapped_pages, ~bits, __ATOMIC_RELAXED);
+	change_remapped_pages(span, 0, bits);
 	return true;
 }

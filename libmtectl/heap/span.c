@@ -1,19 +1,42 @@
 // SPDX-License-Identifier: MIT
-/* Makes spans, keeps the empty ones, and gives their memory back to the system. */
+/*
+ * Makes spans, keeps the empty ones, and gives their memory back to the system. An empty span is
+ * idle at first, then discarded, and at last unmapped; see enum heap_span_memory.
+ */
 #include "heap/list.h"
 #include "heap/region.h"
 #include "heap/span.h"
 
-/* Empty spans keep this much memory, and a share of what is in use. */
+/* Idle spans keep this much memory, and a share of what is in use. */
 #define IDLE_FLOOR (512UL << 10)
 #define IDLE_SHARE 32
 /* They keep up to this much more in a program that has come back for what was given away. */
 #define MISSED_MAX (32UL << 20)
+#define LIMITED_MISSED_MAX (2UL << 20)
+/* Without a memory limit, this much and a share as above stays mapped after it was discarded. */
+#define DISCARDED_FLOOR (2UL << 20)
 
-/* Spans that still have their memory come first. */
-static struct list pools[CLASSES];
-static struct list idle_by_age;
-static size_t idle_bytes, used_bytes, missed_bytes;
+/* Spans, oldest first. */
+struct span_queue {
+	struct list by_age;
+	size_t bytes;
+};
+
+/* The empty spans of each class. Among the mapped ones, the idle come first. */
+static struct list mapped_pools[CLASSES], unmapped_pools[CLASSES];
+static struct span_queue idle, discarded;
+static size_t used_bytes, missed_bytes;
+/* Runs of unmapped spans, and spans with is_island: the kernel may never merge those again. */
+static size_t holes, islands;
+
+void span_update_fast_paths(struct heap_span *span)
+{
+	bool open = !span->advice && !span->remapped_pages;
+
+	span->fast_count = open ? span->slot_count : 0;
+	if (span->size_class < EXACT_CLASSES)
+		unit_at(span->start)->reciprocal = open ? UINT32_MAX / span->slot_size + 1 : 0;
+}
 
 static void publish(struct heap_span *span)
 {
@@ -21,16 +44,14 @@ static void publish(struct heap_span *span)
 
 	for (offset = 0; offset < span->size; offset += HEAP_UNIT)
 		unit_at(span->start + offset)->span = span;
-
 	if (span->size_class < EXACT_CLASSES) {
-		struct heap_unit *unit = unit_at(span->start);
-
-		unit->states = span->states;
-		unit->slot_size = span->slot_size;
-		unit->reciprocal = UINT32_MAX / span->slot_size + 1;
+		unit_at(span->start)->states = span->states;
+		unit_at(span->start)->slot_size = span->slot_size;
 	}
+	span_update_fast_paths(span);
 }
 
+/* It has no address yet. */
 static struct heap_span *span_new(unsigned int size_class)
 {
 	size_t slot_size = class_size(size_class);
@@ -61,82 +82,227 @@ static struct heap_span *span_new(unsigned int size_class)
 	return span;
 }
 
-static bool give_memory(struct heap_span *span)
+static struct heap_span *span_of(struct heap_link *link)
 {
-	if (!span->start) {
-		span->start = region_take_span(span->size);
-		if (span->start)
-			publish(span);
-		return span->start;
+	return list_item(link, struct heap_span, link);
+}
+
+static struct heap_span *oldest(const struct span_queue *queue)
+{
+	return list_item(queue->by_age.first, struct heap_span, age);
+}
+
+static struct heap_span *span_below(const struct heap_span *span)
+{
+	return span->start > heap.low ? unit_at(span->start - 1)->span : NULL;
+}
+
+static struct heap_span *span_above(const struct heap_span *span)
+{
+	return unit_at(span->start + span->size)->span;
+}
+
+static bool is_unmapped(const struct heap_span *span)
+{
+	return span && span->memory == SPAN_UNMAPPED;
+}
+
+static bool is_absent(const struct heap_span *span)
+{
+	return span && (span->memory == SPAN_DISCARDED || span->memory == SPAN_KEPT);
+}
+
+static struct list *pool_for(const struct heap_span *span)
+{
+	if (span->memory == SPAN_IN_USE)
+		return NULL;
+	return &(is_unmapped(span) ? unmapped_pools : mapped_pools)[span->size_class];
+}
+
+static struct span_queue *queue_for(const struct heap_span *span)
+{
+	if (span->memory == SPAN_IDLE)
+		return &idle;
+	return span->memory == SPAN_DISCARDED ? &discarded : NULL;
+}
+
+/* Moves @span between the pools and queues. */
+static void set_memory(struct heap_span *span, enum heap_span_memory memory)
+{
+	struct span_queue *queue = queue_for(span);
+
+	if (span->memory == SPAN_IN_USE)
+		used_bytes -= span->size;
+	else
+		list_remove(pool_for(span), &span->link);
+	if (queue) {
+		list_remove(&queue->by_age, &span->age);
+		queue->bytes -= span->size;
 	}
-	if (span->unmapped)
-		span->unmapped = !os_map(span->start, span->size, OS_BLOCKS);
-	return !span->unmapped;
+
+	span->memory = memory;
+	queue = queue_for(span);
+	if (memory == SPAN_IN_USE)
+		used_bytes += span->size;
+	else if (memory == SPAN_IDLE)
+		list_prepend(pool_for(span), &span->link);
+	else
+		list_append(pool_for(span), &span->link);
+	if (queue) {
+		list_append(&queue->by_age, &span->age);
+		queue->bytes += span->size;
+	}
 }
 
-static bool is_idle(const struct heap_span *span)
+/* Adjacent spans, from @low up to and including @high. */
+struct run {
+	struct heap_span *low, *high;
+};
+
+static size_t run_size(struct run run)
 {
-	return span->age.prev || idle_by_age.first == &span->age;
+	return run.high->start + run.high->size - run.low->start;
 }
 
-static void stop_idling(struct heap_span *span)
+/* 0, 1 or 2. */
+static size_t holes_beside(struct run run)
 {
-	list_remove(&idle_by_age, &span->age);
-	span->age.prev = NULL;
-	idle_bytes -= span->size;
+	return is_unmapped(span_below(run.low)) + is_unmapped(span_above(run.high));
 }
 
-static void discard_idle(size_t keep)
+/* For a run that has just been unmapped, or mapped again. */
+static void set_run_memory(struct run run, enum heap_span_memory memory)
 {
-	while (idle_bytes > keep) {
-		struct heap_span *span = list_item(idle_by_age.first, struct heap_span, age);
+	for (struct heap_span *span = run.low;; span = span_above(span)) {
+		islands -= span->is_island;
+		span->is_island = false;
+		span->prepared = 0;
+		if (span->holds_stack_ids)
+			region_release_stack_ids(span->states, span->slot_count);
+		span->holds_stack_ids = false;
+		set_memory(span, memory);
+		if (span == run.high)
+			break;
+	}
+}
 
-		stop_idling(span);
+/* Unmaps the empty @span, and the absent ones beside it. */
+static bool unmap(struct heap_span *span)
+{
+	struct run run = { span, span };
+
+	while (is_absent(span_below(run.low)))
+		run.low = span_below(run.low);
+	while (is_absent(span_above(run.high)))
+		run.high = span_above(run.high);
+	if (!holes_beside(run) && !region_may_add_hole(holes + islands, run_size(run)))
+		return false;
+	if (!os_unmap(run.low->start, run_size(run)))
+		return false;
+	holes += 1 - holes_beside(run);
+	set_run_memory(run, SPAN_UNMAPPED);
+	return true;
+}
+
+/* If a mapping of its own is too much, the span brings the rest of its hole back with it. */
+static bool map(struct heap_span *span)
+{
+	struct run run = { span, span };
+
+	if (holes_beside(run) == 2 && !region_may_add_hole(holes + islands, 0))
+		while (is_unmapped(span_above(run.high)))
+			run.high = span_above(run.high);
+	if (!region_map(run.low->start, run_size(run)))
+		return false;
+	holes += holes_beside(run) - 1;
+	set_run_memory(run, SPAN_KEPT);
+	span->is_island = holes_beside(run) == 2;
+	islands += span->is_island;
+	return true;
+}
+
+static void release_idle(size_t keep)
+{
+	while (idle.bytes > keep) {
+		struct heap_span *span = oldest(&idle);
+
+		if (region_is_limited() && unmap(span))
+			continue;
 		if (os_discard(span->start, span->size))
 			span->prepared = 0;
-		list_remove(&pools[span->size_class], &span->link);
-		list_append(&pools[span->size_class], &span->link);
+		else if (unmap(span)) /* It is locked. */
+			continue;
+		set_memory(span, SPAN_DISCARDED);
 	}
+}
+
+static void release_discarded(size_t keep)
+{
+	while (discarded.bytes > keep && region_may_unmap())
+		if (!unmap(oldest(&discarded)))
+			set_memory(oldest(&discarded), SPAN_KEPT);
 }
 
 static size_t idle_allowance(void)
 {
-	return IDLE_FLOOR + used_bytes / IDLE_SHARE;
+	return IDLE_FLOOR + (region_is_limited() ? 0 : used_bytes / IDLE_SHARE);
 }
 
 /* What is kept beyond the allowance makes way for new memory, and so never raises the peak. */
 static void make_way(size_t size)
 {
-	if (idle_bytes > idle_allowance() + size)
-		discard_idle(idle_bytes - size);
+	if (idle.bytes > idle_allowance() + size)
+		release_idle(idle.bytes - size);
 }
 
-struct heap_span *span_obtain(unsigned int size_class)
+static bool give_address(struct heap_span *span)
 {
-	struct list *pool = &pools[size_class];
+	span->start = region_take_span(span->size);
+	if (!span->start)
+		return false;
+	set_memory(span, SPAN_KEPT);
+	publish(span);
+	return true;
+}
+
+static struct heap_span *obtain_absent(unsigned int size_class)
+{
+	struct list *unmapped = &unmapped_pools[size_class];
+	size_t size = class_span_size(size_class);
 	struct heap_span *span;
 
-	lock(LOCK_SPANS);
-	if (pool->first) {
-		span = list_item(pool->first, struct heap_span, link);
-		list_remove(pool, &span->link);
-	} else {
+	make_way(size);
+	if (!mapped_pools[size_class].first && !unmapped->first) {
 		span = span_new(size_class);
+		if (!span)
+			return NULL;
+		list_append(unmapped, &span->link);
 	}
-	if (span && is_idle(span)) {
-		stop_idling(span);
-	} else if (span) {
-		if (span->start)
-			missed_bytes = min_size(missed_bytes + span->size, MISSED_MAX);
-		make_way(span->size);
-	}
+	span = span_of(mapped_pools[size_class].first ?: unmapped->first);
+	if (span->start)
+		missed_bytes = min_size(missed_bytes + size,
+					region_is_limited() ? LIMITED_MISSED_MAX : MISSED_MAX);
+	if (is_unmapped(span) && !(span->start ? map(span) : give_address(span)))
+		return NULL;
+	if (!span->holds_stack_ids)
+		span->holds_stack_ids = region_hold_stack_ids(span->states, span->slot_count);
+	return span->holds_stack_ids ? span : NULL;
+}
 
-	if (span && give_memory(span)) {
-		used_bytes += span->size;
-	} else if (span) {
-		list_append(pool, &span->link);
-		span = NULL;
-	}
+struct heap_span *span_obtain(unsigned int size_class, bool only_prepared)
+{
+	struct heap_link *first;
+	struct heap_span *span = NULL;
+
+	lock(LOCK_SPANS);
+	first = mapped_pools[size_class].first;
+	if (first && span_of(first)->memory == SPAN_IDLE &&
+	    (span_of(first)->prepared || !only_prepared))
+		span = span_of(first);
+	else if (!only_prepared)
+		span = obtain_absent(size_class);
+	if (span)
+		set_memory(span, SPAN_IN_USE);
 	unlock(LOCK_SPANS);
 	return span;
 }
@@ -144,42 +310,49 @@ struct heap_span *span_obtain(unsigned int size_class)
 void span_retire(struct heap_span *span)
 {
 	lock(LOCK_SPANS);
-	list_prepend(&pools[span->size_class], &span->link);
-	list_append(&idle_by_age, &span->age);
-	idle_bytes += span->size;
-	used_bytes -= span->size;
-	discard_idle(idle_allowance() + missed_bytes);
+	set_memory(span, SPAN_IDLE);
+	if (idle.bytes > idle_allowance() + missed_bytes) {
+		release_idle(idle_allowance() + missed_bytes);
+		release_discarded(region_is_limited() ? 0 : DISCARDED_FLOOR + idle_allowance());
+	}
 	unlock(LOCK_SPANS);
 }
 
-static void unmap_pool(struct list *pool)
+/* Goes by address, because unmap() takes several spans off their lists at once. */
+static void unmap_absent(void)
 {
-	struct heap_link *link;
-
-	for (link = pool->first; link; link = link->next) {
-		struct heap_span *span = list_item(link, struct heap_span, link);
-
-		if (!span->start || span->unmapped)
-			continue;
-		span->unmapped = os_unmap(span->start, span->size);
-		span->prepared = 0;
-	}
+	for (uintptr_t address = heap.low; address < heap.origin; address += HEAP_UNIT)
+		if (is_absent(unit_at(address)->span) && !unmap(unit_at(address)->span))
+			break;
 }
 
-/* Unmapping splits the heap's mapping, so it is for when address space has run out. */
-void span_trim(bool unmap)
+void span_trim(bool unmap_all)
 {
-	unsigned int size_class;
+	bool has_mapped = false;
 
 	lock(LOCK_SPANS);
-	discard_idle(0);
+	release_idle(0);
+	release_discarded(0);
 	missed_bytes = 0;
-	for (size_class = 0; unmap && size_class < CLASSES; size_class++)
-		unmap_pool(&pools[size_class]);
+	for (unsigned int size_class = 0; unmap_all && size_class < CLASSES; size_class++)
+		has_mapped |= !!mapped_pools[size_class].first;
+	if (has_mapped)
+		unmap_absent();
+	unlock(LOCK_SPANS);
+}
+
+void span_fill_holes(void)
+{
+	if (!__atomic_load_n(&holes, __ATOMIC_RELAXED) || region_may_unmap())
+		return;
+	lock(LOCK_SPANS);
+	for (uintptr_t address = heap.origin - HEAP_UNIT; address >= heap.low; address -= HEAP_UNIT)
+		if (is_unmapped(unit_at(address)->span) && !map(unit_at(address)->span))
+			break;
 	unlock(LOCK_SPANS);
 }
 
 size_t span_idle_bytes(void)
 {
-	return __atomic_load_n(&idle_bytes, __ATOMIC_RELAXED);
+	return __atomic_load_n(&idle.bytes, __ATOMIC_RELAXED);
 }

@@ -48,10 +48,18 @@ static inline size_t class_slot_count(unsigned int size_class)
 	return size % slot_size ? size / slot_size : size / slot_size & -2UL;
 }
 
-/* Returns an empty span, or NULL. */
-struct heap_span *span_obtain(unsigned int size_class);
+/* Returns an empty span, or NULL. With @only_prepared, none that would take new memory. */
+struct heap_span *span_obtain(unsigned int size_class, bool only_prepared);
 void span_retire(struct heap_span *span);
-void span_trim(bool unmap);
+/* Gives the memory of empty spans back. @unmap_all is for when the heap was refused more. */
+void span_trim(bool unmap_all);
+/* For audit mode, in which a use of what was freed earlier must not kill either. */
+void span_fill_holes(void);
+/*
+ * Leaves a span's blocks to the general code while any is advised or remapped. If it has blocks,
+ * the caller holds its arena's lock.
+ */
+void span_update_fast_paths(struct heap_span *span);
 /* In empty spans that still have their memory. */
 size_t span_idle_bytes(void);
 

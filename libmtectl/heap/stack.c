@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Walks frame pointers without ever faulting, and keeps the stacks in the depot. */
 #include "heap/lookup.h"
+#include "heap/region.h"
 #include "heap/stack.h"
 
 #define PROBE_STEP 4096UL
@@ -39,7 +40,7 @@ static bool on_own_stack(struct stack_window *window, uintptr_t frame)
 	return frame >= window->low;
 }
 
-/* A fiber or signal stack. If it is one of our blocks, its neighbours have other tags. */
+/* For a fiber or signal stack. A walk must stay inside one of our blocks, or it would fault. */
 static uintptr_t foreign_stack_end(uintptr_t frame)
 {
 	uintptr_t address = mtectl_address_of(frame), end = address + STACK_REACH;
@@ -84,10 +85,12 @@ static void store(const struct heap_stack *stack)
 	int cell = depot_find(stack->id, 0);
 
 	/* Positions are handed out in order, so that few stacks touch few pages. */
-	if (cell >= 0)
+	if (cell < 0)
+		cell = (int)(depot_home(stack->id) ^ evictions++ % DEPOT_WAYS);
+	else if (region_grow_depot(stacks_stored + 1))
 		depot->positions[cell] = stacks_stored++;
 	else
-		cell = (int)(depot_home(stack->id) ^ evictions++ % DEPOT_WAYS);
+		return;
 	depot->stacks[depot->positions[cell]] = *stack;
 	depot->ids[cell] = stack->id;
 }
@@ -112,8 +115,9 @@ uint32_t stack_capture(struct cache *cache, uintptr_t frame, uint32_t parent)
 {
 	uint32_t id = parent;
 
-	return likely(cache) && stack_recognise(cache, frame, &id) ? id :
-								     record(cache, frame, parent);
+	if (likely(cache) && stack_recognise(cache, frame, &id))
+		return id;
+	return record(cache, frame, parent);
 }
 
 uintptr_t stack_readable_end(struct cache *cache, uintptr_t frame)

@@ -1,4 +1,8 @@
 /* SPDX-License-Identifier: MIT */
+/*
+ * Records where blocks are allocated and freed. A stack is known by a hash of its frames, its id,
+ * and is kept once, in the depot.
+ */
 #ifndef HEAP_STACK_H
 #define HEAP_STACK_H
 

@@ -21,7 +21,7 @@ static inline size_t thread_home(void)
 	return (uint32_t)(thread_pointer() >> 6) * 0x9e3779b1U >> (32 - THREAD_TABLE_BITS);
 }
 
-/* May miss; thread_cache() does not. */
+/* Looks only in the thread's home cell, and so may miss. thread_cache() does not. */
 static inline struct cache *thread_cache_peek(void)
 {
 	const struct thread_cell *cell = &thread_table[thread_home()];
@@ -45,7 +45,9 @@ struct cache *thread_cache_find(void);
 /* NULL if the heap cannot start, or the thread is exiting. */
 static inline struct cache *thread_cache(void)
 {
-	return thread_cache_peek() ?: thread_cache_find();
+	struct cache *cache = thread_cache_peek();
+
+	return cache ? cache : thread_cache_find();
 }
 
 void thread_exiting(void);

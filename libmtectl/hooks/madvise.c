@@ -1,7 +1,11 @@
 // SPDX-License-Identifier: MIT
-/* Discarding a page resets its tags, which a live block and its guard must not lose. */
+/*
+ * Discarding a page resets its tags, which a live block and its guard must not lose. Other advice
+ * and locks stay with a page, and must end with the block.
+ */
 #include <sys/mman.h>
 
+#include "heap/advice.h"
 #include "heap/fork.h"
 #include "heap/remap.h"
 #include "hooks/entry.h"
@@ -89,10 +93,40 @@ static NOINLINE int advise_block(void *start, size_t size, int advice, const uin
 	return err;
 }
 
-static int hook_madvise(void *start, size_t size, int advice, const uintptr_t *next)
+static NOINLINE int advise_lastingly(void *start, size_t size, int advice, const uintptr_t *next)
 {
-	if (heap_owns(start) && (discards(advice) || advice == MADV_WIPEONFORK))
+	/* Even a call that fails may have changed part of the range. */
+	advice_note(start, size, advice);
+	if (advice == MADV_WIPEONFORK)
 		return advise_block(start, size, advice, next);
 	return NEXT(madvise)(start, size, advice);
 }
+
+static int hook_madvise(void *start, size_t size, int advice, const uintptr_t *next)
+{
+	if (heap_owns(start) && discards(advice))
+		return advise_block(start, size, advice, next);
+	if (heap_owns(start) && advice_is_lasting(advice))
+		return advise_lastingly(start, size, advice, next);
+	return NEXT(madvise)(start, size, advice);
+}
 HOOK(madvise, 3);
+
+static int note_lock(const void *start, size_t size, int err)
+{
+	if (!err && heap_owns(start))
+		advice_note_lock(start, size);
+	return err;
+}
+
+static int hook_mlock(const void *start, size_t size, const uintptr_t *next)
+{
+	return note_lock(start, size, NEXT(mlock)(start, size));
+}
+HOOK(mlock, 2);
+
+static int hook_mlock2(const void *start, size_t size, unsigned int flags, const uintptr_t *next)
+{
+	return note_lock(start, size, NEXT(mlock2)(start, size, flags));
+}
+HOOK(mlock2, 3);

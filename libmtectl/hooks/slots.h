@@ -33,7 +33,7 @@
 #define HEAP_LINKER_HOOKS(X) X(_r_debug) X(_dl_debug_state)
 
 #define HEAP_LIBC_HOOKS(X) \
-	X(_Fork) X(pthread_create) X(__call_tls_dtors) X(madvise) \
+	X(_Fork) X(pthread_create) X(__call_tls_dtors) X(madvise) X(mlock) X(mlock2) \
 	X(__errno_location) X(syscall) X(mmap) X(munmap) X(mremap) X(shmat) X(shmdt) X(prctl) X(ioctl) \
 	X(read) X(siglongjmp) X(__longjmp_chk)
 

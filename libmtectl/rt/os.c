@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: MIT
+/* The heap's system calls, each wrapped in what it is for. */
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/futex.h>
 #include <linux/prctl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <time.h>
 
 #include "rt/os.h"
@@ -29,6 +31,56 @@ bool os_replace(uintptr_t address, size_t size)
 bool os_unmap(uintptr_t address, size_t size)
 {
 	return !CALL(munmap, address, size);
+}
+
+bool os_move(uintptr_t from, size_t size, uintptr_t to, size_t new_size)
+{
+	return CALL(mremap, from, size, new_size, MREMAP_MAYMOVE | MREMAP_FIXED, to) == (long)to;
+}
+
+/*
+ * /proc may be out of reach. But only strict overcommit ignores MAP_NORESERVE, so only there does a
+ * page with that flag merge with one without. And mremap() lengthens nothing but a single mapping.
+ */
+bool os_commit_is_strict(uintptr_t scratch, size_t page_size)
+{
+	bool merged;
+
+	if (!os_map(scratch, page_size, OS_METADATA))
+		return false;
+	CALL(mmap, scratch + page_size, page_size, PROT_READ | PROT_WRITE,
+	     ANONYMOUS | MAP_FIXED_NOREPLACE, -1);
+	merged = CALL(mremap, scratch, 2 * page_size, 3 * page_size, 0) == (long)scratch;
+	os_unmap(scratch, 3 * page_size);
+	return merged;
+}
+
+static bool has_rlimit(int resource)
+{
+	struct rlimit limit = { .rlim_cur = RLIM_INFINITY };
+
+	CALL(prlimit64, 0, resource, 0, (uintptr_t)&limit);
+	return limit.rlim_cur != RLIM_INFINITY;
+}
+
+bool os_has_mapping_rlimit(void)
+{
+	return has_rlimit(RLIMIT_AS) || has_rlimit(RLIMIT_DATA);
+}
+
+void os_advise(uintptr_t address, size_t size, int advice)
+{
+	CALL(madvise, address, size, advice);
+}
+
+void os_unlock(uintptr_t address, size_t size)
+{
+	CALL(munlock, address, size);
+}
+
+bool os_prefault(uintptr_t address, size_t size)
+{
+	return !CALL(madvise, address, size, MADV_POPULATE_READ);
 }
 
 /* Asks the kernel's overcommit policy, which os_map() gets round. */
@@ -71,7 +123,7 @@ void os_keep_pages_small(uintptr_t address, size_t size)
 	CALL(madvise, address, size, MADV_NOHUGEPAGE);
 }
 
-/* The kernel fetches the signal set before it rejects the action. */
+/* rt_sigprocmask() fetches its signal set, with a tag check, before it rejects a bad action. */
 bool os_is_readable(uintptr_t pointer)
 {
 	return CALL(rt_sigprocmask, -1, pointer, 0, sizeof(uint64_t)) == -EINVAL;

@@ -7,10 +7,13 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "uapi/mtectl.h"
+#include "abi/layout.h"
 
 /* For whatever has its address taken, which would otherwise come from the GOT. */
 #define HIDDEN __attribute__((__visibility__("hidden")))
+
+/* heap/control.c defines it. Its options say whether system calls may be made. */
+extern struct heap_control control_block HIDDEN;
 
 enum os_memory {
 	OS_METADATA,
@@ -21,7 +24,16 @@ bool os_map(uintptr_t address, size_t size, enum os_memory kind);
 /* Puts new memory for blocks in place of whatever is there. */
 bool os_replace(uintptr_t address, size_t size);
 bool os_unmap(uintptr_t address, size_t size);
+/* Moves and lengthens one mapping, with its tags. Nothing may be mapped at @to. */
+bool os_move(uintptr_t from, size_t size, uintptr_t to, size_t new_size);
 bool os_can_commit(size_t size);
+/* Whether vm.overcommit_memory is 2. Three pages at @scratch must be unmapped. */
+bool os_commit_is_strict(uintptr_t scratch, size_t page_size);
+bool os_has_mapping_rlimit(void);
+void os_advise(uintptr_t address, size_t size, int advice);
+void os_unlock(uintptr_t address, size_t size);
+/* Whether the pages can be read, whatever their tags. */
+bool os_prefault(uintptr_t address, size_t size);
 bool os_discard(uintptr_t address, size_t size);
 bool os_seal(uintptr_t address, size_t size, bool sealed);
 void os_set_apart(uintptr_t address, size_t size, bool apart);

@@ -3,10 +3,12 @@
 #ifndef RT_SYSTEM_CALL_H
 #define RT_SYSTEM_CALL_H
 
+#include <errno.h>
 #include <stdint.h>
 #include <sys/syscall.h>
 
 #include "abi/system_calls.h"
+#include "rt/os.h"
 
 #define LISTED_CALL(name) LISTED_##name = SYS_##name,
 #define ANY_FORM(...)
@@ -33,7 +35,17 @@ static inline long make_call(long number, struct call_arguments in)
 	return (long)x0;
 }
 
-/* Gives the result or a negative errno. Arguments that are left out are 0. */
-#define CALL(name, ...) make_call(LISTED_##name, (struct call_arguments){ { __VA_ARGS__ } })
+static inline bool is_sandboxed(void)
+{
+	return __atomic_load_n(&control_block.mode.options, __ATOMIC_RELAXED) & HEAP_SANDBOXED;
+}
+
+/*
+ * Gives the result or a negative errno. Arguments that are left out are 0. Under HEAP_SANDBOXED
+ * a call might kill the process, so every one fails without being made.
+ */
+#define CALL(name, ...)            \
+	(is_sandboxed() ? -EPERM : \
+			  make_call(LISTED_##name, (struct call_arguments){ { __VA_ARGS__ } }))
 
 #endif

@@ -222,7 +222,7 @@ enum mtectl_fault_kind {
 	MTECTL_FAULT_SYNC,
 	MTECTL_FAULT_ASYNC,   /* has no address */
 	MTECTL_FAULT_SYSCALL, /* a tag fault in the kernel's access */
-	MTECTL_FAULT_PAGE,    /* a PROT_MTE page without any access right */
+	MTECTL_FAULT_PAGE,    /* a PROT_MTE page without any access right, or a hole in the heap */
 };
 
 #define MTECTL_TAG_WINDOW 48
@@ -237,7 +237,7 @@ enum mtectl_fault_kind {
  */
 #define MTECTL_PROT_TRAP 0x10
 
-/* The address is in a page with MTECTL_PROT_TRAP. */
+/* The address is in a page with MTECTL_PROT_TRAP, or in one that the heap has unmapped. */
 #define MTECTL_FAULT_ON_TRAP (1U << 0)
 /*
  * The fault is a bug that ends in SIGSEGV, so its hold may wait its turn in a

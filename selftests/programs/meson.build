@@ -11,7 +11,7 @@ test_program = {
   'install': true,
 }
 
-foreach name : ['addresses', 'bug', 'busy', 'detect', 'queries', 'self_tagged', 'spin', 'stall']
+foreach name : ['addresses', 'bug', 'busy', 'detect', 'queries', 'self_tagged', 'spin', 'stall', 'thrift']
   executable(name, name + '.c', kwargs: test_program, install_dir: selftests_dir)
 endforeach
 executable('bug-static', 'bug.c', link_args: '-static', kwargs: test_program,
