@@ -170,6 +170,28 @@ static size_t holes_beside(struct run run)
 	return is_unmapped(span_below(run.low)) + is_unmapped(span_above(run.high));
 }
 
+/*
+ * A page of each hole stays mapped beside a mapped span. An access just outside a block then makes a
+ * tag fault, which can be let through, as PCRE2's JIT needs. With 64K pages there is no room for it.
+ */
+static size_t margin(void)
+{
+	return heap.page_size < HEAP_UNIT / 2 ? heap.page_size : 0;
+}
+
+/* These two give the pages that are unmapped, or mapped again, with @run. */
+static uintptr_t hole_start(struct run run)
+{
+	return run.low->start + (is_unmapped(span_below(run.low)) ? -margin() : margin());
+}
+
+static size_t hole_size(struct run run)
+{
+	uintptr_t end = run.high->start + run.high->size;
+
+	return end + (is_unmapped(span_above(run.high)) ? margin() : -margin()) - hole_start(run);
+}
+
 /* For a run that has just been unmapped, or mapped again. */
 static void set_run_memory(struct run run, enum heap_span_memory memory)
 {
@@ -197,7 +219,7 @@ static bool unmap(struct heap_span *span)
 		run.high = span_above(run.high);
 	if (!holes_beside(run) && !region_may_add_hole(holes + islands, run_size(run)))
 		return false;
-	if (!os_unmap(run.low->start, run_size(run)))
+	if (!os_unmap(hole_start(run), hole_size(run)))
 		return false;
 	holes += 1 - holes_beside(run);
 	set_run_memory(run, SPAN_UNMAPPED);
@@ -212,7 +234,7 @@ static bool map(struct heap_span *span)
 	if (holes_beside(run) == 2 && !region_may_add_hole(holes + islands, 0))
 		while (is_unmapped(span_above(run.high)))
 			run.high = span_above(run.high);
-	if (!region_map(run.low->start, run_size(run)))
+	if (!region_map(hole_start(run), hole_size(run)))
 		return false;
 	holes += holes_beside(run) - 1;
 	set_run_memory(run, SPAN_KEPT);
@@ -238,6 +260,8 @@ static void release_idle(size_t keep)
 
 static void release_discarded(size_t keep)
 {
+	if (!margin() && !region_is_limited())
+		return;
 	while (discarded.bytes > keep && region_may_unmap())
 		if (!unmap(oldest(&discarded)))
 			set_memory(oldest(&discarded), SPAN_KEPT);

@@ -13,6 +13,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "heap/advice.h"
 #include "hooks/addresses.h"
 
 #define MM_MAP_ADDRESSES (offsetof(struct prctl_mm_map, auxv) / sizeof(uint64_t))
@@ -190,6 +191,21 @@ static NOINLINE long translate(long number, uintptr_t a, uintptr_t b, uintptr_t 
 	}
 }
 
+/* What hooks/madvise.c notes for libc's wrappers. */
+static NOINLINE long advise(long number, void *start, size_t size, int argument,
+			    const uintptr_t *next)
+{
+	long err = NEXT(syscall)(number, start, size, (long)argument);
+
+	if (!heap_owns(start))
+		return err;
+	if (number == SYS_madvise && advice_is_lasting(argument))
+		advice_note(start, size, argument);
+	else if (number != SYS_madvise && !err)
+		advice_note_lock(start, size);
+	return err;
+}
+
 static long hook_syscall(long number, uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d,
 			 uintptr_t e, uintptr_t f, const uintptr_t *next)
 {
@@ -206,6 +222,10 @@ static long hook_syscall(long number, uintptr_t a, uintptr_t b, uintptr_t c, uin
 	case SYS_ioctl:
 	case SYS_read:
 		return translate(number, a, b, c, d, e, f, next);
+	case SYS_madvise:
+	case SYS_mlock:
+	case SYS_mlock2:
+		return advise(number, (void *)a, b, (int)c, next);
 	default:
 		return NEXT(syscall)(number, a, b, c, d, e, f);
 	}

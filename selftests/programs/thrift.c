@@ -189,7 +189,8 @@ static void expect_advice_forgotten(size_t size, int advice)
 	char *block = memset(aligned_alloc(page, size), 1, size);
 	pid_t child;
 
-	REQUIRE(!madvise(block, size, advice));
+	REQUIRE(advice == MADV_WIPEONFORK ? !syscall(SYS_madvise, block, size, advice) :
+					    !madvise(block, size, advice));
 	free(block);
 	for (size_t i = 0; i < 16; i++)
 		blocks[i] = memset(aligned_alloc(page, size), 7, size);
@@ -370,6 +371,22 @@ static void use_unmapped(size_t size, size_t count)
 	touch(victim);
 }
 
+/* With checks off, as in PCRE2's JIT, a read just outside a block must find a page. */
+static void beside_holes(void)
+{
+	for (size_t i = 0; i < 512; i++)
+		blocks[i] = filled(32 * KIB, 1);
+	for (size_t i = 0; i < 512; i++)
+		if (i % 128 > 1)
+			free(blocks[i]);
+	malloc_trim(0);
+	mtectl_checks_suspend();
+	for (size_t i = 0; i < 512; i += 128) {
+		touch(blocks[i] - 1);
+		touch(blocks[i + 1] + 32 * KIB);
+	}
+}
+
 static void use_unmapped_large(void)
 {
 	use_unmapped(50 * MIB, 1);
@@ -451,6 +468,7 @@ int main(int argc, char **argv)
 		      CASE(signal_fork_with_threads),
 		      CASE(stripped_calls),
 		      CASE(stripped_double_free),
+		      CASE(beside_holes),
 		      CASE(use_unmapped_large),
 		      CASE(use_unmapped_small),
 		      CASE(refused),

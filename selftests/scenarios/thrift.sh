@@ -21,6 +21,7 @@ passes() {
 
 test_freed_memory_is_unmapped() {
 	run_program 0 thrift unlimited
+	run_program 0 thrift beside_holes
 	attach_to address_limit
 	finish 0
 	passes realloc_at_limit all_locked
