@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Everything that depends on the kernel's version. */
+/* Everything that depends on the kernel's version or configuration. */
 #ifndef MTECTL_COMPAT_H
 #define MTECTL_COMPAT_H
 
@@ -55,6 +55,16 @@ static inline bool page_has_tags(struct page *page)
 		return folio_test_hugetlb_mte_tagged(page_folio(page));
 #endif
 	return page_mte_tagged(page);
+}
+
+/* A value that changes when the thread gets another seccomp filter or mode. */
+static inline unsigned long current_seccomp_state(void)
+{
+#ifdef CONFIG_SECCOMP
+	return (unsigned long)READ_ONCE(current->seccomp.filter) + READ_ONCE(current->seccomp.mode);
+#else
+	return 0;
+#endif
 }
 
 static inline bool current_is_dumpable(void)

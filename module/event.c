@@ -16,6 +16,7 @@
 #include <linux/slab.h>
 #include <asm/unistd.h>
 
+#include "compat.h"
 #include "event.h"
 #include "hold.h"
 #include "mode.h"
@@ -27,9 +28,7 @@
 
 struct pending_event {
 	struct thread_work work;
-	/* As they were before the system call. The filter is only compared. */
-	const struct seccomp_filter *filter;
-	int seccomp_mode;
+	unsigned long seccomp_state; /* before the system call */
 	bool all_threads;
 };
 
@@ -132,8 +131,7 @@ static void deliver_filter(struct thread_work *work, bool cancelled)
 	if (!is_due(cancelled))
 		return;
 	/* The call may have failed, or only asked what the kernel supports. */
-	if (READ_ONCE(current->seccomp.filter) != pending->filter ||
-	    READ_ONCE(current->seccomp.mode) != pending->seccomp_mode)
+	if (current_seccomp_state() != pending->seccomp_state)
 		deliver(MTECTL_EVENT_FILTER, pending->all_threads);
 }
 
@@ -143,8 +141,7 @@ static bool queue_event(thread_work_fn run, bool all_threads)
 
 	if (!pending)
 		return false;
-	pending->filter = READ_ONCE(current->seccomp.filter);
-	pending->seccomp_mode = READ_ONCE(current->seccomp.mode);
+	pending->seccomp_state = current_seccomp_state();
 	pending->all_threads = all_threads;
 	if (!work_queue(&pending->work, current, run, TWA_RESUME))
 		return true;
@@ -202,6 +199,19 @@ static struct kprobe *filter_kprobes[] = {
 	&(struct kprobe){ .symbol_name = "__arm64_sys_seccomp", .pre_handler = on_seccomp },
 	&(struct kprobe){ .symbol_name = "prctl_set_seccomp", .pre_handler = on_seccomp },
 };
+
+static int attach_filter_kprobes(void)
+{
+	if (!IS_ENABLED(CONFIG_SECCOMP))
+		return 0;
+	return register_kprobes(filter_kprobes, ARRAY_SIZE(filter_kprobes));
+}
+
+static void detach_filter_kprobes(void)
+{
+	if (IS_ENABLED(CONFIG_SECCOMP))
+		unregister_kprobes(filter_kprobes, ARRAY_SIZE(filter_kprobes));
+}
 
 static int set_kinds(u32 kinds)
 {
@@ -275,7 +285,7 @@ u64 event_count_missed(void)
 
 int event_init(void)
 {
-	int err = register_kprobes(filter_kprobes, ARRAY_SIZE(filter_kprobes));
+	int err = attach_filter_kprobes();
 
 	if (err)
 		return err;
@@ -290,7 +300,7 @@ int event_init(void)
 remove_probe:
 	probe_detach(&load_probe);
 remove_kprobes:
-	unregister_kprobes(filter_kprobes, ARRAY_SIZE(filter_kprobes));
+	detach_filter_kprobes();
 	return err;
 }
 
@@ -298,5 +308,5 @@ void event_exit(void)
 {
 	netlink_unregister_notifier(&socket_notifier);
 	probe_detach(&load_probe);
-	unregister_kprobes(filter_kprobes, ARRAY_SIZE(filter_kprobes));
+	detach_filter_kprobes();
 }
