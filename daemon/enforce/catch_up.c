@@ -11,6 +11,7 @@
 /* The pauses between tries grow fourfold, from a quarter of a second to about a minute. */
 #define FIRST_PAUSE_USEC (USEC_PER_SEC / 4)
 #define MAX_RETRIES 5
+#define RESCAN_USEC (2 * USEC_PER_SEC)
 #define MAX_QUEUED_OF_USER 32768
 
 struct found_process {
@@ -25,7 +26,7 @@ struct task {
 	/* enum enforce_need. The job takes them, and puts them back if it fails. */
 	unsigned int needs;
 	unsigned int retries;
-	bool has_failed;
+	bool has_failed, has_changed;
 	struct job job;
 	sd_event_source *pause;
 };
@@ -54,6 +55,7 @@ static void run_task(void *data)
 
 	if (!err)
 		err = enforce_late(&process, needs);
+	task->has_changed = err > 0;
 	task->has_failed = enforce_may_retry(err);
 	if (task->has_failed)
 		__atomic_fetch_or(&task->needs, needs, __ATOMIC_RELAXED);
@@ -86,10 +88,24 @@ static bool retry_later(struct task *task)
 					  pause, pause / 4, on_pause_end, task) >= 0;
 }
 
+static int on_rescan(sd_event_source *source, uint64_t now, void *data)
+{
+	struct catch_up *catch_up = data;
+
+	catch_up->rescan = sd_event_source_disable_unref(catch_up->rescan);
+	catch_up_scan(catch_up);
+	return 0;
+}
+
 static void on_task_done(void *data)
 {
 	struct task *task = data;
+	struct catch_up *catch_up = task->catch_up;
 
+	/* What the process forked before it was changed has caused no event. */
+	if (task->has_changed && !catch_up->rescan)
+		sd_event_add_time_relative(catch_up->event, &catch_up->rescan, CLOCK_MONOTONIC,
+					   RESCAN_USEC, 0, on_rescan, catch_up);
 	if (!task->has_failed && task->needs)
 		start_task(task);
 	else if (!task->has_failed || !retry_later(task))

@@ -12,6 +12,7 @@ struct catch_up {
 	void *tasks; /* a tsearch() tree, with at most one for each process */
 	/* The next scan refreshes every heap, since a new seccomp filter leaves no mark on it. */
 	bool has_lost_events;
+	sd_event_source *rescan; /* while one is due */
 	struct job scan;
 	unsigned int scan_needs;
 	bool is_scanning, must_scan_again;

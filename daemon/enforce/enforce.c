@@ -197,10 +197,13 @@ int enforce_late(const struct process *process, unsigned int needs)
 	if (err || !candidate.rule || complies(&now, wanted))
 		return err;
 	if (needs & NEED_RULE)
-		return apply_rule(&candidate, &DAEMON_REASON("it changed cgroup"), &failure);
-	if (wanted.mode != MTECTL_CHECK_OFF && (is_untouched(&now) || has_lost_audit(&now, wanted)))
-		return apply_rule(&candidate, &DAEMON_REASON("it was found running"), &failure);
-	return 0;
+		err = apply_rule(&candidate, &DAEMON_REASON("it changed cgroup"), &failure);
+	else if (wanted.mode != MTECTL_CHECK_OFF &&
+		 (is_untouched(&now) || has_lost_audit(&now, wanted)))
+		err = apply_rule(&candidate, &DAEMON_REASON("it was found running"), &failure);
+	else
+		return 0;
+	return err ? err : 1;
 }
 
 struct pass {

@@ -25,12 +25,13 @@ enum enforce_need {
 	NEED_REFRESH = 1 << 2,
 };
 
+/* Returns 1 if it applied the rule. */
 int enforce_late(const struct process *process, unsigned int needs);
 
 /* Whether those three failed for a reason that can pass, rather than refused the process. */
 static inline bool enforce_may_retry(int err)
 {
-	return err && err != -ESRCH && err != -ENOEXEC;
+	return err < 0 && err != -ESRCH && err != -ENOEXEC;
 }
 
 /* A visit to the running processes after the policy has changed. */

@@ -19,7 +19,7 @@ struct outcome {
 	uint64_t program;
 	uid_t user;
 	bool is_refusal;
-	int64_t used, logged; /* monotonic times; 0 for never */
+	int64_t noted, used, logged; /* monotonic times; 0 for never */
 	char *text;
 };
 
@@ -65,13 +65,24 @@ static void fill_in_pid(const char *marked, pid_t pid, struct failure *result)
 				   *marked == PID_MARK ? pid : *marked);
 }
 
-static struct outcome *find(uint64_t program, uid_t user, bool is_refusal)
+static struct outcome *find(uint64_t program, uid_t user, const char *text)
 {
 	for (struct outcome *outcome = outcomes; outcome < outcomes + outcome_count; outcome++)
 		if (outcome->program == program && outcome->user == user &&
-		    outcome->is_refusal == is_refusal)
+		    !strcmp(outcome->text, text))
 			return outcome;
 	return NULL;
+}
+
+static struct outcome *find_last_refusal(uint64_t program, uid_t user)
+{
+	struct outcome *last = NULL;
+
+	for (struct outcome *outcome = outcomes; outcome < outcomes + outcome_count; outcome++)
+		if (outcome->program == program && outcome->user == user && outcome->is_refusal &&
+		    (!last || outcome->noted > last->noted))
+			last = outcome;
+	return last;
 }
 
 /* Successes only keep the journal quiet, so they go before any refusal, which status needs. */
@@ -117,16 +128,12 @@ bool outcome_note(const struct process *process, struct subject subject, bool is
 	if (!marked)
 		return true;
 	pthread_mutex_lock(&mutex);
-	outcome = find(program, user, is_refusal);
+	outcome = find(program, user, marked);
 	if (!outcome) {
 		outcome = make_room();
-		*outcome = (struct outcome){ program, user, .is_refusal = is_refusal };
+		*outcome = (struct outcome){ program, user, is_refusal, .text = TAKE(marked) };
 	}
-	if (!outcome->text || strcmp(outcome->text, marked) != 0) {
-		free(outcome->text);
-		outcome->text = TAKE(marked);
-		outcome->logged = 0;
-	}
+	outcome->noted = now;
 	outcome->used = now;
 	is_news = should_log(outcome, now);
 	pthread_mutex_unlock(&mutex);
@@ -141,10 +148,10 @@ bool outcome_find_refusal(const struct process *process, struct subject subject,
 	struct outcome *outcome;
 
 	pthread_mutex_lock(&mutex);
-	outcome = find(program, user, true);
+	outcome = find_last_refusal(program, user);
 	/* A server is often started by root, and changes its user afterwards. */
 	if (!outcome)
-		outcome = find(program, 0, true);
+		outcome = find_last_refusal(program, 0);
 	if (outcome) {
 		outcome->used = clock_usec(CLOCK_MONOTONIC);
 		fill_in_pid(outcome->text, process->pid, refusal);

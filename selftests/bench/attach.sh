@@ -24,21 +24,25 @@ done
 cost_of_starting() {
 	local began=${EPOCHREALTIME/./}
 	for _ in {1..100}; do
-		"$1"
+		"$1" --version >/dev/null
 	done
 	echo $(((${EPOCHREALTIME/./} - began) * 10))
 }
 
-cp /usr/bin/true covered
-cp /usr/bin/true uncovered
-./covered
-without_rules=$(cost_of_starting ./uncovered)
-configure <<<$'[Rule]\n'"Executable=$PWD/covered"
-./covered
-journalctl --sync
-row "start of true" "no rules" uncovered covered
-uncovered=$(cost_of_starting ./uncovered) covered=$(cost_of_starting ./covered)
-row "$UNIT" "$without_rules" "$uncovered" "$covered"
-target "more $UNIT for a start that a rule covers" $((covered - without_rules)) '<=' 5000000
-target "percent more for a start that no rule covers" \
-	"$(awk "BEGIN { printf \"%.1f\", ($uncovered / $without_rules - 1) * 100 }")" '<' 1
+row "a start, in $UNIT" "no rules" uncovered covered
+# ls also loads PCRE2, which is patched.
+for program in true ls; do
+	cp /usr/bin/$program covered-$program
+	cp /usr/bin/$program uncovered
+	configure </dev/null
+	./uncovered --version >/dev/null
+	without_rules=$(cost_of_starting ./uncovered)
+	configure <<<$'[Rule]\n'"Executable=$PWD/covered-$program"
+	./covered-$program --version >/dev/null
+	journalctl --sync
+	covered=$(cost_of_starting ./covered-$program) uncovered=$(cost_of_starting ./uncovered)
+	row $program "$without_rules" "$uncovered" "$covered"
+	target "more $UNIT for a start of $program that a rule covers" $((covered - without_rules)) '<=' 5000000
+	target "percent more for a start of $program that no rule covers" \
+		"$(awk "BEGIN { printf \"%.1f\", ($uncovered / $without_rules - 1) * 100 }")" '<' 1
+done

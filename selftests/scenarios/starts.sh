@@ -61,6 +61,17 @@ test_container() {
 	expect_json "$(faults_after "$before")" '.cause == "use-after-free"'
 }
 
+# As under "mtectl run", or in a service that was started with an old drop-in.
+test_covered_and_preloaded() {
+	cover_copy "$PROGRAMS/bug"
+	expect_caught mtectl run -- ./app
+	start mtectl run -- ./app --wait use_after_free
+	has_status "$pid" .protected
+	expect_json "$(query enable --json --audit --pid "$pid")" '.protected and .audit'
+	expect_json "$(query disable --json --pid "$pid")" '.mode == "off"'
+	finish 0
+}
+
 test_children_after_disable() {
 	mkfifo /run/orders /run/results
 	defer rm /run/orders /run/results
@@ -85,6 +96,23 @@ test_daemon_down() {
 	expect_match "$(query status)" "$pid +app +vm-job.service +attach +sync"
 	expect_equal "$(metric 'mtectl_protected_processes{unit="vm-job.service"}')" 1
 	expect_equal "$(metric 'mtectl_protected_from_start_processes{unit="vm-job.service"}')" 0
+}
+
+all_are_protected() {
+	query status --json | jq -se 'map(select(.name == "app")) | length > 1 and all(.protected)' >/dev/null
+}
+
+# It forks all the time, so also between the scan that finds it and the attach.
+test_children_of_a_late_process() {
+	cover_copy /usr/bin/bash
+	mkfifo never
+	pause_daemon
+	start ./app -c 'echo ready; until read -r -t 0.1; do read -r <never & done; wait'
+	defer ": <>never"
+	systemctl start mtectld
+	wait_for has_status "$pid" .protected
+	proceed
+	wait_for all_are_protected
 }
 
 # How long the hold lasts is the module's test; here the program starts while the daemon cannot answer.
@@ -141,7 +169,7 @@ test_many_at_once() {
 	done
 	wait_for has_metric 'mtectl_protected_processes{unit="vm-job.service"}' 100
 	expect_json "$(metric 'mtectl_protected_from_start_processes{unit="vm-job.service"}')" '. > 0'
-	expect_json "$(changes --since "@$(stat -c %Y app)" | grep -c '^app ')" '. < 10'
+	expect_json "$(changes --since "@$(stat -c %Y app)" | grep -c '^app ')" '. < 5'
 }
 
 test_scheduling() {
