@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* Splits a fault's line into its head and its stacks, and joins them again. */
 #include <string.h>
 
 #include "api/fault_text.h"

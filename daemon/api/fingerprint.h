@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The name of a bug, which is the same on every host and in every run. */
 #ifndef API_FINGERPRINT_H
 #define API_FINGERPRINT_H
 
