@@ -16,6 +16,11 @@ has_metric() {
 	[[ $(metric "$1") == "$2" ]]
 }
 
+# It has only its two loops, so no scan is under way.
+is_idle() {
+	grep -qx $'Threads:\t2' "/proc/$1/status"
+}
+
 # expect_caught COMMAND...: it commits its bug at once, and becomes that process.
 expect_caught() {
 	"$@" use_after_free &
@@ -98,21 +103,19 @@ test_daemon_down() {
 	expect_equal "$(metric 'mtectl_protected_from_start_processes{unit="vm-job.service"}')" 0
 }
 
-all_are_protected() {
-	query status --json | jq -se 'map(select(.name == "app")) | length > 1 and all(.protected)' >/dev/null
-}
-
-# It forks all the time, so also between the scan that finds it and the attach.
-test_children_of_a_late_process() {
+# The daemon hears only of the parent's exec, and by then there is a child.
+test_child_of_a_late_process() {
+	local daemon child
 	cover_copy /usr/bin/bash
-	mkfifo never
-	pause_daemon
-	start ./app -c 'echo ready; until read -r -t 0.1; do read -r <never & done; wait'
-	defer ": <>never"
-	systemctl start mtectld
-	wait_for has_status "$pid" .protected
-	proceed
-	wait_for all_are_protected
+	daemon=$(daemon_pid)
+	wait_for is_idle "$daemon"
+	defer kill -CONT "$daemon"
+	kill -STOP "$daemon"
+	start ./app -c 'read -r <&0 & echo ready; wait'
+	child=$(pgrep -P "$pid")
+	kill -CONT "$daemon"
+	wait_for has_status "$child" .protected
+	finish 0
 }
 
 # How long the hold lasts is the module's test; here the program starts while the daemon cannot answer.
