@@ -61,7 +61,10 @@ void __longjmp_chk(sigjmp_buf target, int value);
  */
 static void hook___longjmp_chk(sigjmp_buf target, int value, const uintptr_t *next)
 {
-	if (heap_owns(__builtin_dwarf_cfa()))
+	void *stack;
+
+	__asm__("mov %0, sp" : "=r"(stack));
+	if (heap_owns(stack))
 		NEXT(siglongjmp)(target, value);
 	else
 		NEXT(__longjmp_chk)(target, value);

@@ -7,13 +7,18 @@
 #include "adapters/table.h"
 #include "hooks/slots.h"
 
-/* A method's symbol is this, the length of its name, and the hook's name, which ends in its types. */
-#define CLASS "_ZN22TCMallocImplementation"
-/* clang-format off */
-#define METHODS(X) \
-	X(16, GetAllocatedSizeEPKv) X(12, GetOwnershipEPKv) X(18, GetNumericPropertyEPKcPm) \
-	X(15, ReleaseToSystemEm)
-/* clang-format on */
+/* A method's symbol is its class, the length of its name, and its hook's name, which ends in types. */
+#define IMPLEMENTATION "_ZN22TCMallocImplementation"
+
+static const struct {
+	const char *prefix, *hook;
+} methods[] = {
+	{ "_ZN15MallocExtension8", "instanceEv" },
+	{ IMPLEMENTATION "16", "GetAllocatedSizeEPKv" },
+	{ IMPLEMENTATION "12", "GetOwnershipEPKv" },
+	{ IMPLEMENTATION "18", "GetNumericPropertyEPKcPm" },
+	{ IMPLEMENTATION "15", "ReleaseToSystemEm" },
+};
 
 static enum adapter_verdict inspect(struct inspector *inspector)
 {
@@ -25,9 +30,8 @@ static enum adapter_verdict inspect(struct inspector *inspector)
 
 	if (!standard || !own || standard->st_value != own->st_value)
 		return ADAPTER_ABSENT;
-#define ADD_METHOD(length, name) has_methods &= inspector_add(inspector, CLASS #length, #name);
-	METHODS(ADD_METHOD)
-	has_methods &= inspector_add(inspector, "_ZN15MallocExtension8", "instanceEv");
+	for (size_t i = 0; i < ARRAY_SIZE(methods); i++)
+		has_methods &= inspector_add(inspector, methods[i].prefix, methods[i].hook);
 	/* The debugging build overrides the methods, with ones that read a header before the block. */
 	if (!has_methods ||
 	    elf_symbols_find(&inspector->exports, "_ZTV25DebugMallocImplementation"))
@@ -50,14 +54,16 @@ const struct adapter tcmalloc_adapter = {
 
 #include "hooks/entry.h"
 
-#define METHOD_SLOT(length, name) NEXT_##name,
 /* MallocExtension::kOwned */
 #define OWNED 1
 
 enum {
 	NEXT_tc_malloc_skip_new_handler = COMMON_SLOTS,
 	NEXT_instanceEv,
-	METHODS(METHOD_SLOT)
+	NEXT_GetAllocatedSizeEPKv,
+	NEXT_GetOwnershipEPKv,
+	NEXT_GetNumericPropertyEPKcPm,
+	NEXT_ReleaseToSystemEm,
 };
 
 void *tc_malloc_skip_new_handler(size_t size);
@@ -79,10 +85,10 @@ HOOK(tc_malloc_skip_new_handler, 1);
  */
 static void *hook_instanceEv(const uintptr_t *next)
 {
-	static const uintptr_t *started;
+	static uintptr_t started = UINTPTR_MAX;
 
-	if (started != next) {
-		started = next;
+	if (started != next[NEXT_instanceEv]) {
+		started = next[NEXT_instanceEv];
 		NEXT(free)(NEXT(malloc)(1));
 	}
 	return NEXT(instanceEv)();

@@ -92,7 +92,9 @@ static int load_batch(const struct mtectl_pool *pool, struct mtectl_io *ios, siz
 	struct mtectl_copy copies[MTECTL_COPY_MAX_COUNT], *copy = copies;
 	int err = 0;
 
-	for (struct mtectl_io *io = ios; io < ios + count; io++) {
+	for (size_t i = 0; i < count; i++) {
+		struct mtectl_io *io = &ios[i];
+
 		io->data = NULL;
 		io->result = frame_acquire(pool, io->frame, stack);
 		if (io->result < 0)
@@ -108,7 +110,9 @@ static int load_batch(const struct mtectl_pool *pool, struct mtectl_io *ios, siz
 	copy_by_module(pool, copies, copy - copies);
 
 	copy = copies;
-	for (struct mtectl_io *io = ios; io < ios + count; io++) {
+	for (size_t i = 0; i < count; i++) {
+		struct mtectl_io *io = &ios[i];
+
 		if (io->result >= 0) {
 			struct pool_tenant tenant = { io->offset, io->file.name, stack };
 
