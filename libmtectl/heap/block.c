@@ -151,17 +151,29 @@ static NOINLINE void *allocate_or_trim(size_t size, size_t alignment, uintptr_t 
 	return pointer;
 }
 
-/* The block is zeroed. @alignment is a power of two. */
-void *block_allocate(size_t size, size_t alignment, uintptr_t frame)
+/* Serves a small block from the thread's cache, in a slot for @room bytes, if it can. */
+MTECTL_INLINE bool allocate_cached(size_t size, size_t alignment, size_t room, uintptr_t frame,
+				   void **pointer)
 {
 	struct cache *cache = thread_cache_peek();
 	uint32_t options = heap_options();
 	struct heap_span *span;
 	struct slot slot;
 
-	if (cache && size - 1 < HEAP_SMALL_MAX && alignment <= MTECTL_GRANULE &&
-	    !(options & HEAP_AUDIT) && cache_pop(cache, class_for(size), &slot, &span))
-		return hand_out(slot, span, size, options, frame);
+	if (!cache || room - 1 >= HEAP_SMALL_MAX || alignment > MTECTL_GRANULE ||
+	    options & HEAP_AUDIT || !cache_pop(cache, class_for(room), &slot, &span))
+		return false;
+	*pointer = hand_out(slot, span, size, options, frame);
+	return true;
+}
+
+/* The block is zeroed. @alignment is a power of two. */
+void *block_allocate(size_t size, size_t alignment, uintptr_t frame)
+{
+	void *pointer;
+
+	if (allocate_cached(size, alignment, size, frame, &pointer))
+		return pointer;
 	return allocate_or_trim(size + !size, alignment, frame);
 }
 
@@ -205,7 +217,7 @@ static bool has_lost_canary(const struct block *block)
 
 static NOINLINE void restore_canary(const struct block *block)
 {
-	uintptr_t pointer = (uintptr_t)block_pointer(block);
+	uintptr_t pointer = (uintptr_t)block->pointer;
 
 	if (!has_lost_canary(block))
 		heap_error(HEAP_BAD_CANARY, pointer);
@@ -214,10 +226,10 @@ static NOINLINE void restore_canary(const struct block *block)
 
 bool block_find(const void *pointer, struct block *block)
 {
-	if (!find_or_report((uintptr_t)pointer, block))
+	if (unlikely(!find_or_report((uintptr_t)pointer, block)))
 		return false;
 	if (unlikely(!block_is_remapped(block) &&
-		     !canary_is_intact((uintptr_t)block_pointer(block), block->size - 1)))
+		     !canary_is_intact((uintptr_t)block->pointer, block->size - 1)))
 		restore_canary(block);
 	return true;
 }
@@ -267,7 +279,7 @@ MTECTL_INLINE void free_to(struct cache *cache, void *pointer, uintptr_t frame)
 
 	if (unlikely(block.span->advice))
 		advice_undo(&block);
-	slot = end_block((uintptr_t)block_pointer(&block), &block, options, frame);
+	slot = end_block((uintptr_t)block.pointer, &block, options, frame);
 	if (options & HEAP_AUDIT)
 		tag_only(slot.pointer, granule_up(block.size));
 	else
@@ -280,18 +292,24 @@ static NOINLINE void free_anything(void *pointer, uintptr_t frame)
 	free_to(thread_cache(), pointer, frame);
 }
 
+MTECTL_INLINE bool can_free_quickly(const struct cache *cache, uintptr_t pointer,
+				    struct block *block)
+{
+	struct heap_span *span = unit_at(pointer)->span;
+
+	return likely(span) && likely(block_at_slot(span, span->fast_count, pointer, block)) &&
+	       likely(cache_has_room(cache, span)) &&
+	       likely(canary_is_intact(pointer, block->size - 1));
+}
+
 /* The quick free of a small block of any class, except in audit mode. */
 MTECTL_INLINE void free_with(void *pointer, uint32_t options, uintptr_t frame)
 {
-	struct heap_span *span = unit_at((uintptr_t)pointer)->span;
 	struct cache *cache = thread_cache_peek();
 	struct block block;
 	struct slot slot;
 
-	if (unlikely(!cache || !span ||
-		     !block_at_slot(span, span->fast_count, (uintptr_t)pointer, &block) ||
-		     !cache_has_room(cache, block.span) ||
-		     !canary_is_intact((uintptr_t)pointer, block.size - 1))) {
+	if (unlikely(!cache) || unlikely(!can_free_quickly(cache, (uintptr_t)pointer, &block))) {
 		free_anything(pointer, frame);
 		return;
 	}
@@ -337,10 +355,10 @@ bool block_resize(struct block *block, size_t size, uintptr_t frame)
 	if (size > span->slot_size || granule_up(size) < span->slot_size - span->slot_size / 4)
 		return false;
 	slot.state = &span->states[block->index];
-	slot.pointer = (uintptr_t)block_pointer(block);
+	slot.pointer = (uintptr_t)block->pointer;
 	canary_remove(slot.pointer, block->size - 1);
 	if (granule_up(size) > end)
-		zero_and_tag(slot.pointer + end, granule_up(size) - end);
+		mtectl_granules_fill(slot.pointer + end, granule_up(size) - end, true);
 	canary_add(slot.pointer, size - 1);
 	set_size(slot, span, size, size < block->size ? span->slot_size : GUARD_SIZE, options,
 		 frame);
@@ -378,10 +396,10 @@ static NOINLINE void *move_pages(const struct block *block, size_t size, uintptr
 void *block_move(void *pointer, const struct block *block, size_t size, size_t alignment,
 		 uintptr_t frame)
 {
-	size_t kept = min_size(size, block->size);
+	size_t kept = min_size(size, block->size), room = room_for(block, size);
 	void *moved;
 
-	pointer = block_pointer(block);
+	pointer = block->pointer;
 	if (!block->span && region_is_limited() && block->size >= MOVE_PAGES_SIZE &&
 	    size > block->size && alignment <= MTECTL_GRANULE && !block_is_remapped(block)) {
 		moved = move_pages(block, size, frame);
@@ -389,7 +407,8 @@ void *block_move(void *pointer, const struct block *block, size_t size, size_t a
 			return moved;
 	}
 
-	moved = try_allocate(size, alignment, room_for(block, size), frame);
+	if (!allocate_cached(size, alignment, room, frame, &moved))
+		moved = try_allocate(size, alignment, room, frame);
 	if (!moved)
 		moved = block_allocate(size, alignment, frame);
 	if (!moved)

@@ -11,7 +11,7 @@ void block_free(void *pointer, uintptr_t frame);
 void block_free_plain(void *pointer);
 /*
  * These report a pointer that is not a live block, and then return false or 0. They accept one
- * that has lost its tag, so the block is to be accessed through block_pointer().
+ * that has lost its tag, so the block is to be accessed through @block->pointer.
  */
 bool block_find(const void *pointer, struct block *block);
 size_t block_size(const void *pointer);

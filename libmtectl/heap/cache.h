@@ -47,7 +47,7 @@ static inline bool bin_pop(struct bin *bin, struct slot *slot)
 /* A bin is as large as a granule, so in the exact classes sizes serve as offsets. */
 static inline struct bin *bin_at(struct cache *cache, size_t offset)
 {
-	_Static_assert(sizeof(struct bin) == MTECTL_GRANULE, "bin_at() takes a size as an offset");
+	_Static_assert(sizeof(struct bin) == MTECTL_GRANULE, "sizes serve as offsets");
 	return (struct bin *)((char *)cache->bins + offset);
 }
 

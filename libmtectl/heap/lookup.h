@@ -8,6 +8,7 @@
 /* A live block: a slot of @span, or else @extent. */
 struct block {
 	uintptr_t address;
+	void *pointer; /* the address with the block's tag */
 	size_t size;
 	struct heap_span *span;
 	size_t index;
@@ -25,6 +26,7 @@ MTECTL_INLINE bool block_in_span(struct heap_span *span, size_t count, uintptr_t
 	block->address = span->start + index * span->slot_size;
 	block->size =
 		span->sizes ? span->sizes[index] : slot_exact_size(span->states[index], address);
+	block->pointer = (void *)mtectl_with_tag(block->address, slot_tag(span->states[index]));
 	block->span = span;
 	block->index = index;
 	return true;
@@ -36,6 +38,7 @@ MTECTL_INLINE bool block_in_extent(struct heap_extent *extent, struct block *blo
 		return false;
 	block->address = extent->block;
 	block->size = extent->block_size;
+	block->pointer = (void *)extent->block;
 	block->span = NULL;
 	block->extent = extent;
 	return true;
@@ -47,7 +50,10 @@ MTECTL_INLINE bool block_at_slot(struct heap_span *span, size_t count, uintptr_t
 {
 	uintptr_t address = mtectl_address_of(pointer);
 
-	return block_in_span(span, count, address, block) && block->address == address &&
+	if (!block_in_span(span, count, address, block))
+		return false;
+	block->pointer = (void *)pointer;
+	return likely(block->address == address) &&
 	       slot_tag(span->states[block->index]) == pointer >> MTECTL_TAG_SHIFT;
 }
 
@@ -59,14 +65,6 @@ MTECTL_INLINE bool block_at(uintptr_t pointer, struct block *block)
 	if (span)
 		return block_at_slot(span, span->slot_count, pointer, block);
 	return block_in_extent(unit_at(pointer)->extent, block) && block->address == pointer;
-}
-
-/* The block's address with its tag. */
-static inline void *block_pointer(const struct block *block)
-{
-	unsigned int tag = block->span ? slot_tag(block->span->states[block->index]) : 0;
-
-	return (void *)mtectl_with_tag(block->address, tag);
 }
 
 /* The nearest extent that starts at or below @address, which is above the origin; or NULL. */

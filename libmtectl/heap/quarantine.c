@@ -26,7 +26,7 @@
 
 #define AUDIT_TAGGED_SIZE (4UL << 20)
 #define RESIDENT_BLOCK_MAX (32UL << 20)
-#define SAMPLE_SIZE 256UL
+#define SAMPLE_SIZE 128UL
 #define FENCED_MAX 1024
 
 static struct list quarantine;
@@ -119,7 +119,7 @@ void trap_set(struct heap_extent *extent, uint32_t options, size_t live_bytes)
 	uintptr_t inner = head_page(extent) + heap.page_size, tail = tail_page(extent);
 	uintptr_t trap = mtectl_with_tag(extent->block, GUARD_TAG);
 	size_t size = granule_up(extent->block_size);
-	bool discarded;
+	bool may_keep_pages = size <= RESIDENT_BLOCK_MAX && inner < tail, discarded;
 
 	if (trap_by_unmapping(extent, live_bytes))
 		return;
@@ -131,13 +131,14 @@ void trap_set(struct heap_extent *extent, uint32_t options, size_t live_bytes)
 		return;
 	}
 
-	if (size > RESIDENT_BLOCK_MAX || inner >= tail) {
-		discarded = os_discard(extent->start, extent->size);
-		extent->contents = CONTENTS_NONE;
-	} else if (looks_dense(extent)) {
+	if (may_keep_pages && looks_dense(extent)) {
 		tag_only(trap, size);
 		extent->contents = CONTENTS_DENSE;
 		return;
+	}
+	if (!may_keep_pages) {
+		discarded = os_discard(extent->start, extent->size);
+		extent->contents = CONTENTS_NONE;
 	} else {
 		discarded = os_discard(inner, tail - inner);
 		extent->contents = CONTENTS_EDGES;
@@ -193,7 +194,7 @@ static size_t resident_size(const struct heap_extent *extent)
 }
 
 /* @sign is 1 or -1. */
-static void count_held(const struct heap_extent *extent, size_t sign)
+static inline void count_held(const struct heap_extent *extent, size_t sign)
 {
 	held.blocks += sign;
 	held.sealed_blocks += sign * extent->sealed;

@@ -77,9 +77,9 @@ bool block_page_is_replaced(const struct block *block, uintptr_t address)
 	return block->span->replaced_pages & page_bits(block->span, address, heap.page_size);
 }
 
-bool block_is_remapped(const struct block *block)
+bool slot_is_remapped(const struct block *block)
 {
-	return block->span ? remapped_bits(block) : block->extent->remapped;
+	return remapped_bits(block);
 }
 
 bool block_undo_remap(const struct block *block)

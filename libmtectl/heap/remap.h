@@ -26,9 +26,16 @@ void block_pages_set_registered(const struct block_pages *pages);
 /* For a large block, whether any of its pages may be. */
 bool block_page_is_replaced(const struct block *block, uintptr_t address);
 
-bool block_is_remapped(const struct block *block);
+bool slot_is_remapped(const struct block *block);
 /* Gives a remapped block zeroes with tag 0 in place of those pages. False if the kernel refuses. */
 bool block_undo_remap(const struct block *block);
+
+static inline bool block_is_remapped(const struct block *block)
+{
+	if (!block->span)
+		return block->extent->remapped;
+	return unlikely(block->span->remapped_pages) && slot_is_remapped(block);
+}
 
 static inline uintptr_t block_pages_pointer(const struct block_pages *pages)
 {

@@ -102,7 +102,7 @@ void *reallocate(void *pointer, size_t size, size_t alignment, uintptr_t frame,
 	if (!block_find(pointer, &block))
 		return allocate(size, alignment, frame) ?: next_aligned(size, alignment, next);
 
-	pointer = block_pointer(&block);
+	pointer = block.pointer;
 	if (heap_is_enabled()) {
 		if (!(block.address & (alignment - 1)) && block_resize(&block, size, frame))
 			return pointer;

@@ -8,39 +8,19 @@
  * it stands at a consistent point until the fork is over, so the child may simply reset its locks.
  */
 #include "rt/lock.h"
-#include "rt/os.h"
 
-#define HELD 1UL
-#define CONTENDED 2UL
 /* A signal handler can delay a wake-up for ever, and a sandbox can forbid it. */
 #define WAIT_MS 10
 #define HANDLER_WAITS 100
 /* Lets one handler at a time take the locks out of order. */
 #define LOCK_HANDLER LOCK_COUNT
 
-static struct lock {
-	/* 0, or the owner's thread pointer with HELD and perhaps CONTENDED. */
-	uintptr_t word;
-	/* The lock that the owner is waiting for. */
-	struct lock *parked_on;
-	/* How many calls of lock_all() have found it held by their own thread. */
-	unsigned int depth;
-} __attribute__((__aligned__(128))) locks[LOCK_COUNT + 1];
-
-static uintptr_t own_word(void)
-{
-	return thread_pointer() | HELD;
-}
+struct lock locks[LOCK_COUNT + 1];
 
 static bool is_ours(const struct lock *lock)
 {
-	return (__atomic_load_n(&lock->word, __ATOMIC_RELAXED) & ~CONTENDED) == own_word();
-}
-
-static bool replace_word(struct lock *lock, uintptr_t old, uintptr_t new)
-{
-	return __atomic_compare_exchange_n(&lock->word, &old, new, false, __ATOMIC_ACQUIRE,
-					   __ATOMIC_RELAXED);
+	return (__atomic_load_n(&lock->word, __ATOMIC_RELAXED) & ~LOCK_WORD_CONTENDED) ==
+	       lock_own_word();
 }
 
 /* Takes @lock and returns true, or else waits a while for it. */
@@ -49,10 +29,10 @@ static bool take_or_wait(struct lock *lock)
 	uintptr_t word = __atomic_load_n(&lock->word, __ATOMIC_RELAXED);
 
 	if (!word)
-		return replace_word(lock, 0, own_word() | CONTENDED);
+		return lock_replace_word(lock, 0, lock_own_word() | LOCK_WORD_CONTENDED);
 	/* The futex is the word's low half. */
-	if (replace_word(lock, word, word | CONTENDED))
-		os_wait(&lock->word, (uint32_t)(word | CONTENDED), WAIT_MS);
+	if (lock_replace_word(lock, word, word | LOCK_WORD_CONTENDED))
+		os_wait(&lock->word, (uint32_t)(word | LOCK_WORD_CONTENDED), WAIT_MS);
 	return false;
 }
 
@@ -64,24 +44,12 @@ static void park(const struct lock *inner, struct lock *awaited)
 			__atomic_store_n(&lock->parked_on, awaited, __ATOMIC_SEQ_CST);
 }
 
-static __attribute__((__noinline__)) void take_contended(struct lock *lock)
+void lock_contended(struct lock *lock)
 {
 	park(lock, lock);
 	while (!take_or_wait(lock))
 		continue;
 	park(lock, NULL);
-}
-
-void lock(enum lock_id id)
-{
-	if (!replace_word(&locks[id], 0, own_word()))
-		take_contended(&locks[id]);
-}
-
-void unlock(enum lock_id id)
-{
-	if (__atomic_exchange_n(&locks[id].word, 0, __ATOMIC_RELEASE) & CONTENDED)
-		os_wake(&locks[id].word);
 }
 
 /* Whether @lock's owner waits for one of our locks, directly or behind other threads. */

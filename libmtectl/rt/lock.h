@@ -3,7 +3,7 @@
 #ifndef RT_LOCK_H
 #define RT_LOCK_H
 
-#include <stdbool.h>
+#include "rt/os.h"
 
 #define ARENAS 32
 #define OBJECT_SHARDS 8
@@ -25,8 +25,44 @@ enum lock_id {
 	LOCK_COUNT,
 };
 
-void lock(enum lock_id id);
-void unlock(enum lock_id id);
+#define LOCK_WORD_HELD 1UL
+#define LOCK_WORD_CONTENDED 2UL
+
+struct lock {
+	/* 0, or the owner's thread pointer with LOCK_WORD_HELD and perhaps LOCK_WORD_CONTENDED. */
+	uintptr_t word;
+	/* The lock that the owner is waiting for. */
+	struct lock *parked_on;
+	/* How many calls of lock_all() have found it held by their own thread. */
+	unsigned int depth;
+} __attribute__((__aligned__(128)));
+
+extern struct lock locks[] HIDDEN;
+
+static inline uintptr_t lock_own_word(void)
+{
+	return thread_pointer() | LOCK_WORD_HELD;
+}
+
+static inline bool lock_replace_word(struct lock *lock, uintptr_t old, uintptr_t new)
+{
+	return __atomic_compare_exchange_n(&lock->word, &old, new, false, __ATOMIC_ACQUIRE,
+					   __ATOMIC_RELAXED);
+}
+
+void lock_contended(struct lock *lock);
+
+static inline void lock(enum lock_id id)
+{
+	if (!lock_replace_word(&locks[id], 0, lock_own_word()))
+		lock_contended(&locks[id]);
+}
+
+static inline void unlock(enum lock_id id)
+{
+	if (__atomic_exchange_n(&locks[id].word, 0, __ATOMIC_RELEASE) & LOCK_WORD_CONTENDED)
+		os_wake(&locks[id].word);
+}
 
 /* Around fork(). The caller may be a signal handler that has interrupted the holder of a lock. */
 void lock_all(void);

@@ -13,7 +13,7 @@
 #define HIDDEN __attribute__((__visibility__("hidden")))
 
 /* heap/control.c defines it. Its options say whether system calls may be made. */
-extern struct heap_control control_block HIDDEN;
+extern struct heap_control control_block HIDDEN __attribute__((__aligned__(4096)));
 
 enum os_memory {
 	OS_METADATA,

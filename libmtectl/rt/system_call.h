@@ -37,15 +37,16 @@ static inline long make_call(long number, struct call_arguments in)
 
 static inline bool is_sandboxed(void)
 {
-	return __atomic_load_n(&control_block.mode.options, __ATOMIC_RELAXED) & HEAP_SANDBOXED;
+	return *(volatile uint32_t *)&control_block.mode.options & HEAP_SANDBOXED;
 }
 
 /*
  * Gives the result or a negative errno. Arguments that are left out are 0. Under HEAP_SANDBOXED
  * a call might kill the process, so every one fails without being made.
  */
-#define CALL(name, ...)            \
-	(is_sandboxed() ? -EPERM : \
-			  make_call(LISTED_##name, (struct call_arguments){ { __VA_ARGS__ } }))
+#define CALL(name, ...)                        \
+	(__builtin_expect(is_sandboxed(), 0) ? \
+		 -EPERM :                      \
+		 make_call(LISTED_##name, (struct call_arguments){ { __VA_ARGS__ } }))
 
 #endif
