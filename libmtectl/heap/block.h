@@ -33,7 +33,7 @@ void block_free_uncached(void *pointer, uintptr_t frame);
 struct heap_totals {
 	size_t allocated; /* large blocks, and the slots that are out of their spans */
 	size_t active;	  /* large blocks, and the spans that have slots out */
-	size_t resident;  /* at most: with freed memory that is still kept, and the metadata */
+	size_t resident;  /* those, and the empty spans that still have their memory */
 };
 
 struct heap_totals block_totals(void);
