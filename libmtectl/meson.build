@@ -19,22 +19,24 @@ import('pkgconfig').generate(libmtectl, name: 'mtectl',
 
 # The daemon and the command know the adapters by the same code as the preloaded heap does.
 adapter_sources = files(
-  'adapters/boost_lockfree.c', 'adapters/bundled_jemalloc.c', 'adapters/cpython.c',
-  'adapters/cxx_runtime.c', 'adapters/glibc.c', 'adapters/go.c', 'adapters/jemalloc.c',
-  'adapters/jvm.c', 'adapters/luajit.c', 'adapters/mariadb.c', 'adapters/memcached.c',
-  'adapters/nginx.c', 'adapters/pcre2.c', 'adapters/postgresql.c', 'adapters/sanitizers.c',
-  'adapters/spidermonkey.c', 'adapters/tcmalloc.c')
-inspect_sources = files('adapters/table.c', 'inspect/adapter.c', 'inspect/elf_view.c',
-                        'inspect/planner.c', 'inspect/veneer.c')
+  'adapters/apr.c', 'adapters/boost_lockfree.c', 'adapters/bundled_jemalloc.c',
+  'adapters/cpython.c', 'adapters/cxx_runtime.c', 'adapters/glibc.c', 'adapters/go.c',
+  'adapters/jemalloc.c', 'adapters/jvm.c', 'adapters/luajit.c', 'adapters/mariadb.c',
+  'adapters/memcached.c', 'adapters/mysql.c', 'adapters/nginx.c', 'adapters/pcre2.c',
+  'adapters/postgresql.c', 'adapters/sanitizers.c', 'adapters/spidermonkey.c', 'adapters/tcmalloc.c')
+inspect_sources = files(
+  'adapters/table.c', 'inspect/adapter.c', 'inspect/elf_view.c', 'inspect/planner.c',
+  'inspect/shape.c', 'inspect/veneer.c')
 if not on_arm64
   subdir_done()
 endif
 
 subdir('heap')
-heap_sources += adapter_sources + files('adapters/postgresql_hooks.c',
-  'rt/lock.c', 'rt/os.c', 'heap/call_site.c', 'heap/object_arena.c',
+heap_sources += adapter_sources + files(
+  'adapters/pools.c', 'adapters/postgresql_hooks.c', 'heap/call_site.c', 'heap/object_arena.c',
   'hooks/addresses.c', 'hooks/cxx.c', 'hooks/entry.c', 'hooks/jemalloc.c', 'hooks/jemalloc_ctl.c',
-  'hooks/loads.c', 'hooks/madvise.c', 'hooks/malloc.c', 'hooks/threads.c', 'hooks/userfaultfd.c')
+  'hooks/loads.c', 'hooks/madvise.c', 'hooks/malloc.c', 'hooks/threads.c', 'hooks/userfaultfd.c',
+  'rt/lock.c', 'rt/os.c')
 preloaded_sources = heap_sources + inspect_sources + files('heap/thread_tls.c',
   'preload/examine.c', 'preload/fallbacks.c', 'preload/next.c', 'preload/preload.c')
 attached_sources = heap_sources + files('heap/thread_table.c', 'rt/libc_subset.c', 'attached.c')

@@ -6,6 +6,7 @@
 #include "inspect/adapter.h"
 
 #define ADAPTERS(X)         \
+	X(apr)              \
 	X(boost_lockfree)   \
 	X(bundled_jemalloc) \
 	X(cpython)          \
@@ -18,6 +19,7 @@
 	X(luajit)           \
 	X(mariadb)          \
 	X(memcached)        \
+	X(mysql)            \
 	X(nginx)            \
 	X(pcre2)            \
 	X(postgresql)       \

@@ -4,9 +4,19 @@
 
 # shellcheck source=selftests/servers/compare.sh
 . "$PROGRAMS/servers/compare.sh"
+# shellcheck source=selftests/pools/lib.sh
+. "$PROGRAMS/pools/lib.sh"
 
 test_mysql() {
-	same_answers mysql 7 '(.carves | test("InnoDB")) and .uncovered_bytes > 10 * .tagged_bytes'
+	same_answers mysql 7 '.adapters == ["MySQL"] and (.carves | test("InnoDB")) and .uncovered_bytes > 5 * .tagged_bytes'
+}
+
+test_mysql_roots() {
+	# shellcheck source=selftests/servers/mysql.sh
+	. "$SERVERS/mysql.sh"
+	furnish_root /opt/sid
+	use_mysql
+	check_build chroot /opt/sid /usr/sbin/mysqld
 }
 
 # Its blocks of 256 KiB come from its own jemalloc, or else from our heap.

@@ -46,7 +46,7 @@ test_sqlite() {
 }
 
 test_mariadb() {
-	same_answers mariadb 7 '(.carves | test("InnoDB")) and .uncovered_bytes > 10 * .tagged_bytes'
+	same_answers mariadb 7 '(.adapters | index("MariaDB")) and (.carves | test("InnoDB")) and .uncovered_bytes > 5 * .tagged_bytes'
 }
 
 test_postgresql() {
@@ -58,5 +58,9 @@ test_memcached() {
 }
 
 test_nginx() {
-	same_answers nginx 4 '.carves | test("pools")'
+	same_answers nginx 4 '.adapters == ["nginx"] and .carves == "shared zones"'
+}
+
+test_apache() {
+	same_answers apache 7 '.adapters == ["APR"] and (.carves | test("buckets"))'
 }

@@ -16,7 +16,7 @@ shared_module('postgresql-bugs', 'postgresql_bugs.c', name_prefix: '', kwargs: t
               install_dir: servers_dir)
 
 install_data(
-  'compare.sh', 'containers.sh',
+  'apache.sh', 'nginx-modules.sh', 'compare.sh', 'containers.sh',
   'duckdb.sh', 'duckdb.sql', 'ladybugdb.js', 'ladybugdb.sh', 'leveldb.sh', 'lib.sh',
   'mariadb.sh', 'memcached.sh', 'mysql.sh', 'nginx.sh', 'postgresql.sh', 'postgresql-bugs.sh',
   'postgresql-olap.sh', 'postgresql-olap.sql', 'redis-upstream.sh', 'redis.sh', 'rocksdb.sh', 'sqlite-round.sql', 'sqlite-schema.sql', 'sqlite.sh',
