@@ -23,6 +23,8 @@
 #define MISSED_MAX (32UL << 20)
 /* In a process with a memory limit, this is all that stays mapped. */
 #define LIMITED_KEPT (4UL << 20)
+/* After mlockall() it is less, because RLIMIT_MEMLOCK is often just 8 MiB. */
+#define LOCKED_KEPT (1UL << 20)
 
 #define AUDIT_TAGGED_SIZE (4UL << 20)
 #define RESIDENT_BLOCK_MAX (32UL << 20)
@@ -90,7 +92,7 @@ static bool map(struct heap_extent *extent)
 static size_t mapped_allowance(size_t live_bytes)
 {
 	if (region_is_limited())
-		return LIMITED_KEPT;
+		return region_locks_new_mappings() ? LOCKED_KEPT : LIMITED_KEPT;
 	return KEPT_FLOOR + live_bytes / KEPT_SHARE + missed_bytes;
 }
 

@@ -203,6 +203,11 @@ bool region_can_grow(size_t size)
 	return mapped;
 }
 
+bool region_locks_new_mappings(void)
+{
+	return locks_new_mappings;
+}
+
 /* Locked pages cannot be discarded, and no block is ever in the unit below the origin. */
 bool region_is_all_locked(void)
 {

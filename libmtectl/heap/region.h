@@ -36,6 +36,8 @@ static inline bool region_is_limited(void)
 	return __atomic_load_n(&region_limited, __ATOMIC_RELAXED);
 }
 
+/* After mlockall(): with MCL_FUTURE, and, at the cost of a system call, with either flag. */
+bool region_locks_new_mappings(void);
 bool region_is_all_locked(void);
 /* True once for each MiB that has been mapped for large blocks. */
 bool region_has_grown(void);
