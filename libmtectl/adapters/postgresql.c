@@ -78,7 +78,7 @@ static bool find_version(const void *piece, size_t size, const void *data)
 
 static bool is_tested_version(unsigned int version)
 {
-	return version == 17;
+	return version == 15 || version == 17 || version == 18;
 }
 
 struct code {
@@ -272,8 +272,8 @@ static enum adapter_verdict inspect(struct inspector *inspector)
 
 	inspector_add_value(inspector, "postgresql_version", version);
 	add_wrappers(inspector);
-	if (!add_required(inspector,
-			  NAMES("CurrentMemoryContext", "pg_snprintf", "pfree", "palloc0")) ||
+	if (!add_required(inspector, NAMES("CurrentMemoryContext", "pg_snprintf", "pfree",
+					   "palloc0", "AllocSetContextCreateInternal")) ||
 	    (version >= 16 && !add_chunk_methods(inspector, version)))
 		return ADAPTER_MISFIT;
 	/* Only these hand out chunks, so they come last. */

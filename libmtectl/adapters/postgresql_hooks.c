@@ -26,6 +26,7 @@
 #define MCXT_ALLOC_HUGE 1
 /* An AllocSet rounds sizes up to a power of two as far as this. */
 #define ALLOC_CHUNK_LIMIT 8192
+#define SMALLEST_BLOCK 1024
 #define IDLE_BUCKET_BITS 8
 #define MAX_IDLE_OF_NAME 8
 
@@ -39,6 +40,7 @@ enum {
 	NEXT_pg_snprintf,
 	NEXT_pfree,
 	NEXT_palloc0,
+	NEXT_AllocSetContextCreateInternal,
 	NEXT_AlignedAllocFree,
 	NEXT_AlignedAllocRealloc,
 	NEXT_AlignedAllocGetChunkContext,
@@ -54,6 +56,9 @@ void *MemoryContextAllocationFailure(struct memory_context *context, size_t size
 int pg_snprintf(char *text, size_t size, const char *format, ...);
 void pfree(void *chunk);
 void *palloc0(size_t size);
+struct memory_context *AllocSetContextCreateInternal(struct memory_context *parent,
+						     const char *name, size_t reserve,
+						     size_t first_block, size_t max_block);
 void AlignedAllocFree(void *chunk);
 void *AlignedAllocRealloc(void *chunk, size_t size, int flags);
 struct memory_context *AlignedAllocGetChunkContext(void *chunk);
@@ -503,6 +508,16 @@ static void *first_alloc(struct memory_context *context, size_t size, int flags,
 	return ((context_alloc_fn *)next[type])(context, size, flags);
 }
 
+/* The first block would lie unused. A @reserve stays, such as ErrorContext's. */
+static struct memory_context *
+hook_AllocSetContextCreateInternal(struct memory_context *parent, const char *name, size_t reserve,
+				   size_t first_block, size_t max_block, const uintptr_t *next)
+{
+	if (!reserve && objects_are_enabled())
+		first_block = SMALLEST_BLOCK;
+	return NEXT(AllocSetContextCreateInternal)(parent, name, reserve, first_block, max_block);
+}
+
 #define HOOK_ALLOC(name)                                                                 \
 	static void *hook_##name(struct memory_context *context, size_t size, int flags, \
 				 const uintptr_t *next)                                  \
@@ -517,6 +532,7 @@ HOOK_ALLOC(SlabAlloc);
 HOOK_ALLOC(BumpAlloc);
 HOOK(pfree, 1);
 HOOK(palloc0, 1);
+HOOK(AllocSetContextCreateInternal, 5);
 HOOK(AlignedAllocFree, 1);
 HOOK(AlignedAllocRealloc, 3);
 HOOK(AlignedAllocGetChunkContext, 1);

@@ -64,6 +64,18 @@ regress() {
 	expect_equal $status 0
 }
 
+# It comes first, so that initdb's thousands of statements run under the rule.
+test_from_the_start() {
+	local known
+	known=$(last_fault)
+	configure <<<"[Rule]
+		Executable=$root$programs/bin/postgres
+		Audit=yes"
+	serve
+	expect_json "$(status_of "$postmaster")" '.protected and .from_start and .carves == "shared buffers"'
+	expect_equal "$(faults_after "$known")" ""
+}
+
 test_bugs() {
 	serve
 	expect_same_behaviour

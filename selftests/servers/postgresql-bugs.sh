@@ -46,6 +46,7 @@ session_answers() {
 		SELECT plant('resize', 'AllocSet', 1 << 30);
 		SET work_mem = 64;
 		SET enable_sort = off;
+		SET jit = off;
 		SELECT spill('SELECT n::text FROM generate_series(1, ' || rows || ') n ' || clause)
 			FROM unnest('{100,3000}'::int[]) rows, unnest('{ORDER BY 1,GROUP BY 1}'::text[]) clause;
 		RESET ALL;

@@ -5,7 +5,6 @@
  */
 #include <stdbool.h>
 #include <stdint.h>
-#include <stdlib.h>
 #include <string.h>
 
 #define FRAME __attribute__((__noipa__))
@@ -66,8 +65,10 @@ uintptr_t plant(struct call *call);
 const struct magic *Pg_magic_func(void)
 {
 	static struct magic magic = { 0, 0, 100, 32, 64, true, "PostgreSQL", NULL, NULL };
+	const char *version = GetConfigOption("server_version_num", false, false);
 
-	magic.version = strtol(GetConfigOption("server_version_num", false, false), NULL, 10) / 100;
+	/* strtol() would need a newer libc than the older releases have. */
+	magic.version = (version[0] - '0') * 1000 + (version[1] - '0') * 100;
 	magic.length = magic.version < 1500 ? __builtin_offsetof(struct magic, abi) :
 		       magic.version < 1800 ? __builtin_offsetof(struct magic, module_name) :
 					      sizeof(magic);
