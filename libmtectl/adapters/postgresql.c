@@ -78,7 +78,7 @@ static bool find_version(const void *piece, size_t size, const void *data)
 
 static bool is_tested_version(unsigned int version)
 {
-	return version == 15 || version == 17 || version == 18;
+	return version == 13 || version == 15 || version == 17 || version == 18;
 }
 
 struct code {

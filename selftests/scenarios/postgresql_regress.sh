@@ -6,7 +6,7 @@
 root=/mnt/share/root
 export PGHOST=127.0.0.1 PGPORT=6400 PGUSER=nobody PGDATABASE=postgres LC_ALL=C
 version=$(ls $root/usr/lib/postgresql)
-programs=/usr/lib/postgresql/$version
+installed=/usr/lib/postgresql/$version
 extension=/srv/postgresql-bugs.so
 # shellcheck source=selftests/servers/postgresql-bugs.sh
 . "$PROGRAMS/servers/postgresql-bugs.sh"
@@ -16,7 +16,7 @@ become_server() {
 }
 
 sql() (
-	become_server "$programs/bin/psql" -qAt --set=ON_ERROR_STOP=on "$@"
+	become_server "$installed/bin/psql" -qAt --set=ON_ERROR_STOP=on "$@"
 )
 
 # Done once for all of the tests.
@@ -31,15 +31,14 @@ prepare() {
 	done
 	cp -r /mnt/share/regress "$PROGRAMS/servers/postgresql-bugs.so" /srv
 	chown -R nobody: /srv
-	(become_server "$programs/bin/initdb" --no-sync --auth=trust --no-locale --encoding=UTF8 seed)
+	(become_server "$installed/bin/initdb" --no-sync --auth=trust --no-locale --encoding=UTF8 seed)
 }
 
-# serve OPTION...
 serve() {
 	prepare
 	rm -rf /srv/data
 	cp -a /srv/seed /srv/data
-	become_server "$programs/bin/postgres" -D data -k /srv -F "$@" 2>server.log &
+	become_server "$installed/bin/postgres" -D data -k /srv -F 2>server.log &
 	postmaster=$!
 	defer "kill -QUIT $postmaster; wait $postmaster"
 	WAIT_SECONDS=300 wait_for sql -c '' 2>/dev/null
@@ -56,7 +55,7 @@ regress() {
 
 	rm -rf /srv/out
 	install -d -o nobody /srv/out /srv/out/{sql,expected,testtablespace}
-	(become_server "$programs/lib/pgxs/src/test/regress/pg_regress" --bindir="$programs/bin" \
+	(become_server "$installed/lib/pgxs/src/test/regress/pg_regress" --bindir="$installed/bin" \
 		--inputdir=/srv/regress --dlpath=/srv/regress --outputdir=/srv/out --max-connections=2 "$@") ||
 		status=$?
 	((status == 0)) || head -n 300 /srv/out/regression.diffs
@@ -69,7 +68,7 @@ test_from_the_start() {
 	local known
 	known=$(last_fault)
 	configure <<<"[Rule]
-		Executable=$root$programs/bin/postgres
+		Executable=$root$installed/bin/postgres
 		Audit=yes"
 	serve
 	expect_json "$(status_of "$postmaster")" '.protected and .from_start and .carves == "shared buffers"'
