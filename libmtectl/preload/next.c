@@ -111,12 +111,20 @@ static void *resolve(enum hook_slot slot, const void *caller)
 	return found;
 }
 
+/* dlsym() frees its last error, so free() must be known before the next allocator makes a block. */
+static void resolve_early(enum hook_slot slot, const void *caller)
+{
+	if (slot != NEXT_free)
+		resolve(NEXT_free, NULL);
+	resolve(slot, caller);
+}
+
 /* Each slot starts with one of these, for calls that come before our constructor. */
 #define DEFINE_RESOLVER(name)                                                               \
 	static uintptr_t resolve_##name(uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d, \
 					uintptr_t e, uintptr_t f)                           \
 	{                                                                                   \
-		resolve(NEXT_##name, __builtin_return_address(0));                          \
+		resolve_early(NEXT_##name, __builtin_return_address(0));                          \
 		return ((any_function *)preload_next[NEXT_##name])(a, b, c, d, e, f);       \
 	}
 #define RESOLVER_IN_SLOT(name) [NEXT_##name] = (uintptr_t)resolve_##name,
