@@ -23,7 +23,8 @@ adapter_sources = files(
   'adapters/cpython.c', 'adapters/cxx_runtime.c', 'adapters/glibc.c', 'adapters/go.c',
   'adapters/jemalloc.c', 'adapters/jvm.c', 'adapters/luajit.c', 'adapters/mariadb.c',
   'adapters/memcached.c', 'adapters/mysql.c', 'adapters/nginx.c', 'adapters/pcre2.c',
-  'adapters/postgresql.c', 'adapters/sanitizers.c', 'adapters/spidermonkey.c', 'adapters/tcmalloc.c')
+  'adapters/postgresql.c', 'adapters/sanitizers.c', 'adapters/spidermonkey.c',
+  'adapters/sqlite.c', 'adapters/tcmalloc.c')
 inspect_sources = files(
   'adapters/table.c', 'inspect/adapter.c', 'inspect/elf_view.c', 'inspect/planner.c',
   'inspect/shape.c', 'inspect/veneer.c')

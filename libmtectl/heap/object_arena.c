@@ -87,7 +87,7 @@ struct object_arena *object_arena_new(const struct object_kind *kind, const void
 	arena->kind = kind;
 	arena->name = name;
 	arena->account = account;
-	arena->private = 0;
+	arena->max_bytes = arena->private = 0;
 	if (owner) {
 		arena->next_in_bucket = *bucket;
 		__atomic_store_n(bucket, arena, __ATOMIC_RELEASE);
@@ -305,7 +305,7 @@ void *object_allocate_at(struct object_arena *arena, size_t size, struct caller 
 	if (arena->freed_classes >> class & 1)
 		return object_reuse(arena, class, size, site);
 	if (arena->cursor + sizeof(struct object_header) + capacity > arena->limit &&
-	    !start_block(arena, capacity, site))
+	    ((arena->max_bytes && arena->bytes >= arena->max_bytes) || !start_block(arena, capacity, site)))
 		return NULL;
 	return object_carve(arena, size, capacity, site);
 }

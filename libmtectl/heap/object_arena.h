@@ -35,6 +35,7 @@ struct object_arena {
 	struct object_block *full_blocks, *large_blocks;
 	/* What those take, and the server's own count that includes it, or NULL. */
 	size_t bytes, *account;
+	size_t max_bytes; /* if not 0, it takes no more blocks for small objects once it has this many */
 	uintptr_t private; /* for the adapter; starts as 0 */
 	/* For an adapter that links the arena into its owner's list of blocks, as if it were one. */
 	uintptr_t anchor[4];
@@ -280,6 +281,19 @@ MTECTL_INLINE void *object_resize(void *object, size_t size, struct caller calle
 	object = object_resize_at(object, size, caller);
 	KEEP_FRAME();
 	return object;
+}
+
+/* Whether @pointer is to a small object, live or not, rather than into a block of malloc()'s. */
+MTECTL_INLINE bool object_is_small(const void *pointer)
+{
+	const struct heap_span *span = heap_owns(pointer) ? unit_at((uintptr_t)pointer)->span : NULL;
+	unsigned int tag = mtectl_tag_of((uintptr_t)pointer);
+	uint32_t index;
+
+	if (!span || !tag)
+		return false;
+	index = (uint32_t)((uintptr_t)pointer - span->start) / span->slot_size;
+	return index < span->slot_count && (slot_tag(span->states[index]) ^ tag) % 2;
 }
 
 /* These report a pointer that is not a live object, and then return NULL or 0. */
