@@ -20,8 +20,7 @@ executable('statement', 'statement.c', dependencies: sqlite, kwargs: load_progra
 # With SQLite built in and stripped, and only its interface exported.
 executable('statement-built-in', 'statement.c', kwargs: load_program, install_dir: runtimes_dir,
            link_args: ['-s', '-l:libsqlite3.a', '-lm', '-Wl,--export-dynamic-symbol=sqlite3_*'])
-shared_library('cache_bug', 'cache_bug.c', name_prefix: '', kwargs: load_program, install_dir: runtimes_dir,
-               override_options: 'b_lundef=false')
+shared_module('cache_bug', 'cache_bug.c', name_prefix: '', kwargs: load_program, install_dir: runtimes_dir)
 subdir('abi')
 shared_library('mtectl-heap-earlier', attached_sources, earlier_layout,
                include_directories: heap_includes, kwargs: attached_target, install_dir: runtimes_dir)
