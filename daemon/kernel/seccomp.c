@@ -162,14 +162,3 @@ const char *seccomp_find_forbidden_call(const struct sock_filter *code, size_t l
 	}
 	return NULL;
 }
-
-const char *seccomp_find_named_obstacle(seccomp_judge judge, const void *filter,
-					unsigned int caller)
-{
-	if (judge(filter, "mlock") == SECCOMP_RET_ALLOW)
-		caller |= BY_UNDOING_MLOCK;
-	for (const struct call *call = calls; call < calls + ARRAY_SIZE(calls); call++)
-		if (call->callers & caller && is_forbidden(call, judge(filter, call->name)))
-			return call->name;
-	return NULL;
-}

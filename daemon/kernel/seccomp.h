@@ -24,9 +24,4 @@ static inline unsigned int preloaded_caller(bool by_device)
 const char *seccomp_find_forbidden_call(const struct sock_filter *code, size_t length,
 					unsigned int caller);
 
-/* The SECCOMP_RET_* action of a filter that goes by names alone. */
-typedef uint32_t (*seccomp_judge)(const void *filter, const char *name);
-const char *seccomp_find_named_obstacle(seccomp_judge judge, const void *filter,
-					unsigned int caller);
-
 #endif
