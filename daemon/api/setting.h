@@ -5,6 +5,8 @@
 
 #include <stdbool.h>
 
+#include "abi/header.h"
+
 #include "uapi/mtectl.h"
 
 /* What an operator asks for. */

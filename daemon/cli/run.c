@@ -7,7 +7,6 @@
 #include <sys/stat.h>
 #include <sys/xattr.h>
 
-#include "abi/header.h"
 #include "base/host.h"
 #include "base/text.h"
 #include "cli/cli.h"

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* Opens an ELF file with libelf, and finds its segments and symbols. */
 #include <string.h>
 
 #include "elf/elf_file.h"

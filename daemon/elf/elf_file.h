@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
+/* An ELF file as libelf reads it, for reports and for the command. Adapters use inspect/elf_view.h. */
 #ifndef ELF_ELF_FILE_H
 #define ELF_ELF_FILE_H
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/* Turns an address into functions, files and lines, with libdw. */
 #include <dwarf.h>
 #include <errno.h>
 #include <libiberty/demangle.h>

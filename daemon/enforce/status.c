@@ -86,7 +86,9 @@ static int describe(struct module *module, const struct process *process, bool m
 					    &protection.uncovered_allocators),
 		PAIR_COVERAGE(protection, tagged), PAIR_COVERAGE(protection, uncovered),
 		PAIR_COVERAGE(protection, large), PAIR_COVERAGE(protection, shared));
-	return err < 0 ? fail(failure, err, "cannot make the status of process %d: %m", process->pid) : 0;
+	return err < 0 ? fail(failure, err, "cannot make the status of process %d: %m",
+			      process->pid) :
+			 0;
 }
 
 static int connect_module(struct module **module, struct failure *failure)

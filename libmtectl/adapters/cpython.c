@@ -46,8 +46,9 @@ const struct adapter pymalloc_adapter = {
 	.role = ADAPTER_SERVER,
 	.symbols = NAMES("Py_Initialize"),
 	.inspect = inspect,
-	.allocator_functions = NAMES("PyMem_Malloc", "PyMem_Calloc", "PyMem_Realloc", "PyMem_Free", "PyObject_Malloc",
-				     "PyObject_Calloc", "PyObject_Realloc", "PyObject_Free"),
+	.allocator_functions =
+		NAMES("PyMem_Malloc", "PyMem_Calloc", "PyMem_Realloc", "PyMem_Free",
+		      "PyObject_Malloc", "PyObject_Calloc", "PyObject_Realloc", "PyObject_Free"),
 };
 
 #ifdef IN_HEAP
@@ -96,7 +97,8 @@ MTECTL_INLINE void *new_object(size_t size)
 
 	if (!objects_are_enabled())
 		return NULL;
-	return allocate(size + !size, MTECTL_GRANULE, stack_label_frames(&stack, &kind, THIS_FRAME));
+	return allocate(size + !size, MTECTL_GRANULE,
+			stack_label_frames(&stack, &kind, THIS_FRAME));
 }
 
 static void *python_malloc(void *context, size_t size)
@@ -138,7 +140,8 @@ static NOINLINE void install(const uintptr_t *next)
 {
 	struct allocator ours = { NULL, python_malloc, python_calloc, python_realloc, python_free };
 
-	if (!is_pymalloc(NEXT(_PyMem_GetCurrentAllocatorName)()) || __atomic_exchange_n(&is_installed, true, __ATOMIC_ACQ_REL))
+	if (!is_pymalloc(NEXT(_PyMem_GetCurrentAllocatorName)()) ||
+	    __atomic_exchange_n(&is_installed, true, __ATOMIC_ACQ_REL))
 		return;
 	NEXT(PyMem_GetAllocator)(DOMAIN_OBJECT, &pymalloc);
 	__atomic_thread_fence(__ATOMIC_SEQ_CST);

@@ -18,8 +18,9 @@ struct cache_counts {
 	int32_t unused, total, free, limit;
 };
 
-#define HAS_COUNT(code, counts, field) \
-	shape_has_field(code, (counts) + offsetof(struct cache_counts, field), sizeof((struct cache_counts){}.field))
+#define HAS_COUNT(code, counts, field)                                         \
+	shape_has_field(code, (counts) + offsetof(struct cache_counts, field), \
+			sizeof((struct cache_counts){}.field))
 
 /* A free begins by testing the limit for 0. That of a debug build checks red zones first. */
 static enum adapter_verdict inspect(struct inspector *inspector)
@@ -34,8 +35,9 @@ static enum adapter_verdict inspect(struct inspector *inspector)
 	if (!load || load + 1 == put.end || (load[1] & CBZ_MASK) != (CBZ_WORD | (*load & 31)))
 		return ADAPTER_MISFIT;
 	counts = (*load >> 10 & 0xfff) * sizeof(int32_t) - offsetof(struct cache_counts, limit);
-	if (!HAS_COUNT(put, counts, total) || !HAS_COUNT(put, counts, free) || !HAS_COUNT(take, counts, object_size) ||
-	    !HAS_COUNT(take, counts, total) || !HAS_COUNT(take, counts, free) || !HAS_COUNT(take, counts, limit))
+	if (!HAS_COUNT(put, counts, total) || !HAS_COUNT(put, counts, free) ||
+	    !HAS_COUNT(take, counts, object_size) || !HAS_COUNT(take, counts, total) ||
+	    !HAS_COUNT(take, counts, free) || !HAS_COUNT(take, counts, limit))
 		return ADAPTER_MISFIT;
 	inspector_add_value(inspector, "memcached_counts", counts);
 	inspector_add(inspector, "", "do_cache_free");
@@ -105,9 +107,11 @@ static void *hook_do_cache_alloc(char *cache, const uintptr_t *next)
 	struct labelled_stack stack;
 	void *object;
 
-	if (!objects_are_enabled() || counts->free || (counts->limit && counts->total >= counts->limit))
+	if (!objects_are_enabled() || counts->free ||
+	    (counts->limit && counts->total >= counts->limit))
 		return NEXT(do_cache_alloc)(cache);
-	object = allocate(counts->object_size, MTECTL_GRANULE, stack_label_frames(&stack, &kind, THIS_FRAME));
+	object = allocate(counts->object_size, MTECTL_GRANULE,
+			  stack_label_frames(&stack, &kind, THIS_FRAME));
 	if (!object)
 		return NEXT(do_cache_alloc)(cache);
 	counts->total++;

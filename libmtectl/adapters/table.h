@@ -24,8 +24,8 @@
 	X(pcre2)            \
 	X(postgresql)       \
 	X(sanitizers)       \
-	X(pymalloc) \
-	X(sqlite) \
+	X(pymalloc)         \
+	X(sqlite)           \
 	X(spidermonkey)     \
 	X(tcmalloc)
 

@@ -74,7 +74,8 @@ MTECTL_INLINE uintptr_t stack_label(struct labelled_stack *stack, const struct o
 }
 
 /* The same for a block that is the object, and has the whole stack above the hook's @frame. */
-MTECTL_INLINE uintptr_t stack_label_frames(struct labelled_stack *stack, const struct object_kind *kind, uintptr_t frame)
+MTECTL_INLINE uintptr_t stack_label_frames(struct labelled_stack *stack,
+					   const struct object_kind *kind, uintptr_t frame)
 {
 	stack_label(stack, kind, NULL, LABEL_PLAIN, (struct call_site){});
 	/* A walk only goes up, and the hook's own record may lie below its variables. */

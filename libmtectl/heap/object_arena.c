@@ -305,7 +305,8 @@ void *object_allocate_at(struct object_arena *arena, size_t size, struct caller 
 	if (arena->freed_classes >> class & 1)
 		return object_reuse(arena, class, size, site);
 	if (arena->cursor + sizeof(struct object_header) + capacity > arena->limit &&
-	    ((arena->max_bytes && arena->bytes >= arena->max_bytes) || !start_block(arena, capacity, site)))
+	    ((arena->max_bytes && arena->bytes >= arena->max_bytes) ||
+	     !start_block(arena, capacity, site)))
 		return NULL;
 	return object_carve(arena, size, capacity, site);
 }

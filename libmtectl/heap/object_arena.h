@@ -286,7 +286,8 @@ MTECTL_INLINE void *object_resize(void *object, size_t size, struct caller calle
 /* Whether @pointer is to a small object, live or not, rather than into a block of malloc()'s. */
 MTECTL_INLINE bool object_is_small(const void *pointer)
 {
-	const struct heap_span *span = heap_owns(pointer) ? unit_at((uintptr_t)pointer)->span : NULL;
+	const struct heap_span *span =
+		heap_owns(pointer) ? unit_at((uintptr_t)pointer)->span : NULL;
 	unsigned int tag = mtectl_tag_of((uintptr_t)pointer);
 	uint32_t index;
 

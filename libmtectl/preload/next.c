@@ -124,7 +124,7 @@ static void resolve_early(enum hook_slot slot, const void *caller)
 	static uintptr_t resolve_##name(uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d, \
 					uintptr_t e, uintptr_t f)                           \
 	{                                                                                   \
-		resolve_early(NEXT_##name, __builtin_return_address(0));                          \
+		resolve_early(NEXT_##name, __builtin_return_address(0));                    \
 		return ((any_function *)preload_next[NEXT_##name])(a, b, c, d, e, f);       \
 	}
 #define RESOLVER_IN_SLOT(name) [NEXT_##name] = (uintptr_t)resolve_##name,

@@ -32,7 +32,8 @@ static void strain(sqlite3 *db)
 	for (int i = 0; i < 300; i++) {
 		sqlite3 *other;
 
-		REQUIRE(!sqlite3_open(":memory:", &other) && !sqlite3_exec(other, "CREATE TABLE t(a)", NULL, NULL, NULL));
+		REQUIRE(!sqlite3_open(":memory:", &other) &&
+			!sqlite3_exec(other, "CREATE TABLE t(a)", NULL, NULL, NULL));
 		REQUIRE(!sqlite3_close(other));
 		before = i == 100 ? status_kilobytes("VmRSS") : before;
 	}
@@ -41,7 +42,8 @@ static void strain(sqlite3 *db)
 	sqlite3_hard_heap_limit64(sqlite3_memory_used() + 100000);
 	REQUIRE(sqlite3_exec(db, "SELECT randomblob(1000000)", NULL, NULL, NULL) == SQLITE_NOMEM);
 	sqlite3_hard_heap_limit64(0);
-	REQUIRE(!sqlite3_db_status(db, SQLITE_DBSTATUS_STMT_USED, &size, &(int){ 0 }, false) && size > 100);
+	REQUIRE(!sqlite3_db_status(db, SQLITE_DBSTATUS_STMT_USED, &size, &(int){ 0 }, false) &&
+		size > 100);
 }
 
 int main(void)

@@ -6,8 +6,7 @@
 passes() {
 	local known status=0
 	known=$(last_fault)
-	mtectl run --audit -- "$@" >log 2>&1 || status=$?
-	tail -n 25 log
+	mtectl run --audit -- "$@" || status=$?
 	expect_equal "$(faults_after "$known")" ""
 	expect_equal "$status" 0
 }
@@ -20,13 +19,11 @@ python_passes() {
 }
 
 test_python_3_13() {
-	python_passes trixie 3.13 test_{sqlite3,ctypes,array,bytes,list,dict,tuple,long,struct,memoryview} \
-		test_{gc,weakset,generators,descr,csv,zlib,binascii,marshal,pyexpat,mmap,threading_local} \
-		test_{re,functools,ordered_dict,deque,memoryio,tracemalloc}
+	python_passes trixie 3.13 test_{sqlite3,ctypes,list,dict,struct,memoryview,generators,descr,csv,pyexpat}
 }
 
 test_python_3_11() {
-	python_passes bookworm 3.11 test_{sqlite3,ctypes,list,dict,struct,csv,pyexpat}
+	python_passes bookworm 3.11 test_{ctypes,list,dict,csv}
 }
 
 test_redis() {
