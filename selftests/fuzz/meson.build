@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 from_daemon = []
 foreach name : ['cli/listing', 'cli/render', 'fault/diagnose', 'fault/diagnose_heap',
-                'fault/diagnose_pool', 'process/maps',
+                'fault/diagnose_pool', 'fault/objects',
+                'process/maps',
                 'process/process', 'attach/remote_heap', 'process/target']
   from_daemon += files('../../daemon/' + name + '.c')
 endforeach
