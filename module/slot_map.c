@@ -4,6 +4,7 @@
  * to. The process can write anything there, at any time. So each value is read
  * once, and is used only as an address in the process or to be compared.
  */
+#include <linux/highmem.h>
 #include <linux/log2.h>
 #include <linux/mm.h>
 #include <linux/sched.h>
@@ -11,10 +12,21 @@
 
 #include "slot_map.h"
 
-/* Unlike copy_from_user(), this takes no tag fault, and can read a PROT_NONE page. */
+/*
+ * Unlike copy_from_user(), this takes no tag fault, and can read a PROT_NONE page.
+ * access_process_vm() would take mmap_lock for writing at an unmapped address, and
+ * so wait for every reader. The heap's values are aligned, and lie in one page.
+ */
 static bool read_own(u64 address, void *to, int size)
 {
-	return access_process_vm(current, address, to, size, FOLL_FORCE) == size;
+	struct page *page;
+
+	if (offset_in_page(address) + size > PAGE_SIZE ||
+	    get_user_pages_unlocked(address, 1, &page, FOLL_FORCE) != 1)
+		return false;
+	memcpy_from_page(to, page, offset_in_page(address), size);
+	put_page(page);
+	return true;
 }
 
 #define read_value(address, to) read_own(address, to, sizeof(*(to)))
