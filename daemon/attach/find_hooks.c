@@ -227,7 +227,7 @@ static void add_guard(struct object_list *list, uint64_t address, uint32_t value
 static void guard_namespace(struct object_list *list, const struct link_cursor *cursor,
 			    uint64_t end)
 {
-	const struct r_debug *debug = &cursor->namespace.base;
+	const struct r_debug *debug = &cursor->debug.base;
 
 	list->is_changing |= debug->r_state != RT_CONSISTENT;
 	add_guard(list, cursor->namespace_address + offsetof(struct r_debug, r_version),

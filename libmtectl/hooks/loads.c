@@ -38,9 +38,9 @@ static void hook__dl_debug_state(const uintptr_t *next)
 	struct link_cursor cursor = link_cursor_for(next[NEXT__r_debug], link_read_own, NULL);
 
 	while (link_cursor_next_namespace(&cursor)) {
-		was_adding |= cursor.namespace.base.r_state == RT_ADD;
-		was_deleting |= cursor.namespace.base.r_state == RT_DELETE;
-		if (cursor.namespace.base.r_state != RT_CONSISTENT)
+		was_adding |= cursor.debug.base.r_state == RT_ADD;
+		was_deleting |= cursor.debug.base.r_state == RT_DELETE;
+		if (cursor.debug.base.r_state != RT_CONSISTENT)
 			return;
 	}
 	if (was_deleting)

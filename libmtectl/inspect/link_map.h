@@ -17,7 +17,7 @@ struct link_cursor {
 	memory_read_fn read;
 	void *data;
 
-	struct r_debug_extended namespace;
+	struct r_debug_extended debug;
 	struct link_map object;
 	uint64_t namespace_address, object_address;
 	bool starts_namespace; /* @object is its first */
@@ -34,7 +34,7 @@ static inline bool link_read_own(void *data, uint64_t address, void *buffer, siz
 /* @debug is the address of the linker's _r_debug. */
 static inline struct link_cursor link_cursor_for(uint64_t debug, memory_read_fn read, void *data)
 {
-	return (struct link_cursor){ read, data, .namespace.r_next = (void *)debug };
+	return (struct link_cursor){ read, data, .debug.r_next = (void *)debug };
 }
 
 static inline bool link_cursor_read(struct link_cursor *cursor, uint64_t address, void *buffer,
@@ -47,16 +47,16 @@ static inline bool link_cursor_read(struct link_cursor *cursor, uint64_t address
 
 static inline bool link_cursor_next_namespace(struct link_cursor *cursor)
 {
-	struct r_debug_extended *namespace = &cursor->namespace;
-	uint64_t address = (uint64_t)namespace->r_next;
+	struct r_debug_extended *debug = &cursor->debug;
+	uint64_t address = (uint64_t)debug->r_next;
 
-	if (!address || !link_cursor_read(cursor, address, namespace, sizeof(*namespace)))
+	if (!address || !link_cursor_read(cursor, address, debug, sizeof(*debug)))
 		return false;
 	/* r_next is there only from glibc 2.35, which says so once there is a second namespace. */
-	if (namespace->base.r_version < 2)
-	namespace->r_next = NULL;
+	if (debug->base.r_version < 2)
+		debug->r_next = NULL;
 	cursor->namespace_address = address;
-	cursor->object.l_next = namespace->base.r_map;
+	cursor->object.l_next = debug->base.r_map;
 	return true;
 }
 
