@@ -49,6 +49,18 @@ static const char *find_forbidden_call(const struct filter_dump *dump, unsigned 
 	return call;
 }
 
+static bool has_locked_memory(const struct process *process)
+{
+	__cleanup(fclosep) FILE *status = process_fopen(process, "status");
+	static const char field[] = "VmLck:";
+	char line[128];
+
+	while (status && fgets(line, sizeof(line), status))
+		if (!strncmp(line, field, strlen(field)))
+			return strtoul(line + strlen(field), NULL, 10);
+	return false;
+}
+
 int sandbox_find_forbidden_call(const struct process *process, unsigned int caller,
 				const char **call)
 {
@@ -57,6 +69,9 @@ int sandbox_find_forbidden_call(const struct process *process, unsigned int call
 	const struct filter_dump *dump = NULL;
 	int err;
 
+	/* It may have locked a block before its filter forbade that. */
+	if (has_locked_memory(process))
+		caller |= BY_UNDOING_MLOCK;
 	pthread_mutex_lock(&lock);
 	err = read_filters(process, &dump);
 	*call = err || !dump ? NULL : find_forbidden_call(dump, caller);

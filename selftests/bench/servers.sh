@@ -84,10 +84,12 @@ for scale in "${scales[@]}"; do
 	read -r mean worst < <(summary cost mtectl "$scale")
 	target "size $scale, geometric mean, percent" "$mean" '<=' 3
 	target "size $scale, worst server, percent" "$worst" '<=' 10
+	[[ ${peers[*]} == *no-stacks* ]] || continue
 	read -r mean _ < <(summary cost mtectl-no-stacks "$scale")
 	target "size $scale, geometric mean without stacks, percent" "$mean" '<=' 1
 done
 read -r _ worst < <(summary memory mtectl "$scale")
 target "size $scale, memory of the worst server, percent" "$worst" '<=' 20
+[[ ${peers[*]} == *no-stacks* ]] || exit 0
 read -r _ worst < <(summary memory mtectl-no-stacks "$scale")
 target "size $scale, memory of the worst server without stacks, percent" "$worst" '<=' 10

@@ -6,6 +6,7 @@
 #include <linux/seccomp.h>
 #include <pthread.h>
 #include <stddef.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
@@ -111,22 +112,39 @@ static const char *become(const char *user)
 	return "changed";
 }
 
-/* Then makes the heap give memory back, which takes madvise(). */
-static const char *forbid_madvise(const char *how)
+static void forbid(unsigned int first_call, unsigned int last_call, unsigned int action)
 {
 	struct sock_filter code[] = {
 		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-		BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_madvise, 0, 1),
-		BPF_STMT(BPF_RET, strcmp(how, "kill") ? SECCOMP_RET_ERRNO | EPERM :
-							SECCOMP_RET_KILL_PROCESS),
+		BPF_JUMP(BPF_JMP | BPF_JGE, first_call, 0, 2),
+		BPF_JUMP(BPF_JMP | BPF_JGT, last_call, 1, 0),
+		BPF_STMT(BPF_RET, action),
 		BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW),
 	};
+
+	REQUIRE(!prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) &&
+		!prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){ ARRAY_SIZE(code), code }));
+}
+
+/* Then makes the heap give memory back, which takes madvise(). */
+static const char *forbid_madvise(const char *how)
+{
 	void *large = malloc(40 << 20);
 
-	REQUIRE(large && !prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) &&
-		!prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER,
-		       &(struct sock_fprog){ ARRAY_SIZE(code), code }));
+	REQUIRE(large);
+	forbid(SYS_madvise, SYS_madvise, strcmp(how, "kill") ? SECCOMP_RET_ERRNO | EPERM : SECCOMP_RET_KILL_PROCESS);
 	free(launder(large));
+	return "filtered";
+}
+
+/* Frees a locked block after it has given up locking and unlocking. */
+static const char *forbid_locks(const char *unused)
+{
+	void *secret = malloc(8192);
+
+	REQUIRE(secret && !mlock(launder(secret), 8192));
+	forbid(SYS_mlock, SYS_munlock, SECCOMP_RET_KILL_PROCESS);
+	free(launder(secret));
 	return "filtered";
 }
 
@@ -137,7 +155,7 @@ static const struct verb {
 	{ "load", load },	  { "deep", open_deeply }, { "namespace", open_in_namespace },
 	{ "close", close_scope }, { "reload", reload },	   { "allocate", allocate },
 	{ "grow", grow },	  { "free", release },	   { "touch", touch_block },
-	{ "call", call },	  { "setuid", become },	   { "filter", forbid_madvise },
+	{ "call", call },	  { "setuid", become },	   { "filter", forbid_madvise }, { "lock", forbid_locks },
 };
 
 int main(void)

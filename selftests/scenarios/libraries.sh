@@ -142,6 +142,13 @@ test_later_seccomp_filter() {
 	done
 }
 
+test_filter_after_locking() {
+	start_loader enable
+	expect_equal "$(ask lock it)" filtered
+	expect_json "$(status_of "$pid")" '(.protected | not) and (.reason | test("forbids munlock"))'
+	finish 0
+}
+
 test_run_patches_without_daemon_or_module() {
 	local usual
 	search_unprotected

@@ -95,6 +95,11 @@ test_old_python() {
 	breaks '.' "${python[@]}" -S "$RUNTIMES/script.py"
 }
 
+test_old_glibc() {
+	start chroot /opt/bullseye /usr/bin/python3.9 -S -c 'print("ready", flush=True); input()'
+	expect_error 1 'its glibc is older than 2.34' mtectl enable --force --pid "$pid"
+}
+
 # A child inherits LD_PRELOAD whatever it is built with, and must run as it would have.
 test_musl_and_asan() {
 	expect_error 1 'it does not use glibc' mtectl run -- /opt/plain-musl
