@@ -8,6 +8,7 @@
 
 #include "adapters/postgresql.h"
 #include "adapters/table.h"
+#include "inspect/shape.h"
 
 #define REGISTERS 32
 #define ZERO_REGISTER 31
@@ -81,28 +82,11 @@ static bool is_tested_version(unsigned int version)
 	return version == 13 || version == 15 || version == 17 || version == 18;
 }
 
-struct code {
-	const uint32_t *words;
-	size_t count;
-	uint64_t address;
-};
-
-/* Empty unless the file exports the function. */
-static struct code code_of(const struct inspector *inspector, const char *name)
-{
-	const Elf64_Sym *symbol = elf_symbols_find(&inspector->exports, name);
-	const uint32_t *words = symbol ? elf_view_code(inspector->view, symbol) : NULL;
-
-	if (!words)
-		return (struct code){};
-	return (struct code){ words, symbol->st_size / sizeof(*words), symbol->st_value };
-}
-
 /* Whether a STR or STP stores the 64-bit register @source at @offset from the first argument. */
-static bool stores(struct code code, unsigned int source, size_t offset)
+static bool stores(struct function_code code, unsigned int source, size_t offset)
 {
-	for (size_t i = 0; i < code.count; i++) {
-		uint32_t word = code.words[i];
+	for (size_t i = 0; i < shape_length(code); i++) {
+		uint32_t word = code.first[i];
 		size_t pair_offset = (word >> 15 & 0x7f) * sizeof(uint64_t);
 
 		if (word == (0xf9000000 | offset / sizeof(uint64_t) << 10 | source))
@@ -116,10 +100,10 @@ static bool stores(struct code code, unsigned int source, size_t offset)
 	return false;
 }
 
-static bool stores_byte(struct code code, size_t offset)
+static bool stores_byte(struct function_code code, size_t offset)
 {
-	for (size_t i = 0; i < code.count; i++)
-		if ((code.words[i] & -REGISTERS) == (0x39000000 | offset << 10))
+	for (size_t i = 0; i < shape_length(code); i++)
+		if ((code.first[i] & -REGISTERS) == (0x39000000 | offset << 10))
 			return true;
 	return false;
 }
@@ -127,7 +111,7 @@ static bool stores_byte(struct code code, size_t offset)
 /* MemoryContextCreate(node, tag, methods, parent, name) fills in the head of every context. */
 static bool has_known_contexts(const struct inspector *inspector)
 {
-	struct code create = code_of(inspector, "MemoryContextCreate");
+	struct function_code create = shape_function(inspector, "MemoryContextCreate");
 
 	return stores_byte(create, offsetof(struct memory_context, is_reset)) &&
 	       stores(create, ZERO_REGISTER, offsetof(struct memory_context, mem_allocated)) &&
@@ -147,11 +131,11 @@ static const uint64_t *functions_at(const struct elf_view *view, uint64_t addres
 }
 
 /* The next address from instruction @index on that an ADRP and an ADD make, or 0. */
-static uint64_t next_address(struct code code, size_t *index, uint64_t pages[REGISTERS])
+static uint64_t next_address(struct function_code code, size_t *index, uint64_t pages[REGISTERS])
 {
-	while (*index < code.count) {
+	while (*index < shape_length(code)) {
 		uint64_t pc = code.address + *index * sizeof(uint32_t);
-		uint32_t word = code.words[(*index)++];
+		uint32_t word = code.first[(*index)++];
 		uint64_t base = pages[(word >> 5) % REGISTERS];
 
 		if ((word & 0x9f000000) == 0x90000000)
@@ -166,7 +150,7 @@ static uint64_t next_address(struct code code, size_t *index, uint64_t pages[REG
 static bool add_static_alloc(struct inspector *inspector, const struct context_type *type)
 {
 	const size_t count = sizeof(struct methods_13) / sizeof(uint64_t);
-	struct code create = code_of(inspector, type->create);
+	struct function_code create = shape_function(inspector, type->create);
 	uint64_t pages[REGISTERS] = {}, address, alloc = 0;
 	size_t index = 0;
 
@@ -195,7 +179,7 @@ static bool is_row_of(const struct inspector *inspector, uint64_t address, const
 
 	for (size_t i = 0; row && i < ARRAY_SIZE(method_names); i++) {
 		stpcpy(stpcpy(name, prefix), method_names[i]);
-		if (row[i] != code_of(inspector, name).address)
+		if (row[i] != shape_function(inspector, name).address)
 			return false;
 	}
 	return row;
@@ -204,7 +188,7 @@ static bool is_row_of(const struct inspector *inspector, uint64_t address, const
 /* From 16 on there is one table, and a chunk's header has the number of its row. Else -1. */
 static int find_method_id(const struct inspector *inspector, const char *prefix)
 {
-	struct code create = code_of(inspector, "MemoryContextCreate");
+	struct function_code create = shape_function(inspector, "MemoryContextCreate");
 	uint64_t pages[REGISTERS] = {}, table;
 	size_t index = 0;
 
@@ -248,12 +232,12 @@ static void add_wrappers(struct inspector *inspector)
 	uint64_t start = UINT64_MAX, end = 0;
 
 	for (const char *const *name = wrappers; *name; name++) {
-		struct code code = code_of(inspector, *name);
+		struct function_code code = shape_function(inspector, *name);
 
-		if (code.count && code.address < start)
+		if (shape_length(code) && code.address < start)
 			start = code.address;
-		if (code.count && code.address >= end)
-			end = code.address + code.count * sizeof(uint32_t);
+		if (shape_length(code) && code.address >= end)
+			end = code.address + shape_length(code) * sizeof(uint32_t);
 	}
 	inspector_add_at(inspector, "postgresql_wrappers", start, 0);
 	inspector_add_at(inspector, "postgresql_wrappers_end",
@@ -267,7 +251,7 @@ static enum adapter_verdict inspect(struct inspector *inspector)
 	elf_view_search(inspector->view, false, find_version, &(struct version_search){ &version });
 	/* A build with assertions has MemoryContextCheck(), another method, and longer headers. */
 	if (!is_tested_version(version) || !has_known_contexts(inspector) ||
-	    code_of(inspector, "MemoryContextCheck").count)
+	    shape_function(inspector, "MemoryContextCheck").count)
 		return ADAPTER_MISFIT;
 
 	inspector_add_value(inspector, "postgresql_version", version);

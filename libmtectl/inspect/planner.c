@@ -299,7 +299,8 @@ int planner_add(struct planner *planner, const struct loaded_object *object)
 	}
 
 	/* The first object of a namespace that has malloc() wins, apart from glibc's old linkers. */
-	is_allocator = !planner->has_allocator && report->defines_allocator && !has_role(report->fits, ADAPTER_LINKER);
+	is_allocator = !planner->has_allocator && report->defines_allocator &&
+		       !has_role(report->fits, ADAPTER_LINKER);
 	if (is_allocator && choose_allocator(planner, object))
 		return -ENOEXEC;
 	planner->has_libc |= report->fits && has_role(report->fits, ADAPTER_LIBC);

@@ -10,6 +10,12 @@ struct function_code {
 	const uint32_t *first, *end;
 };
 
+/* In instructions. */
+static inline size_t shape_length(struct function_code code)
+{
+	return code.end - code.first;
+}
+
 /* Empty unless the file exports that function. */
 struct function_code shape_function(const struct inspector *inspector, const char *name);
 /* The same for a name that begins with @prefix, as C++'s do whatever their parameters are. */

@@ -123,7 +123,8 @@ static void forbid(unsigned int first_call, unsigned int last_call, unsigned int
 	};
 
 	REQUIRE(!prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) &&
-		!prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){ ARRAY_SIZE(code), code }));
+		!prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER,
+		       &(struct sock_fprog){ ARRAY_SIZE(code), code }));
 }
 
 /* Then makes the heap give memory back, which takes madvise(). */
@@ -132,7 +133,8 @@ static const char *forbid_madvise(const char *how)
 	void *large = malloc(40 << 20);
 
 	REQUIRE(large);
-	forbid(SYS_madvise, SYS_madvise, strcmp(how, "kill") ? SECCOMP_RET_ERRNO | EPERM : SECCOMP_RET_KILL_PROCESS);
+	forbid(SYS_madvise, SYS_madvise,
+	       strcmp(how, "kill") ? SECCOMP_RET_ERRNO | EPERM : SECCOMP_RET_KILL_PROCESS);
 	free(launder(large));
 	return "filtered";
 }
@@ -155,7 +157,8 @@ static const struct verb {
 	{ "load", load },	  { "deep", open_deeply }, { "namespace", open_in_namespace },
 	{ "close", close_scope }, { "reload", reload },	   { "allocate", allocate },
 	{ "grow", grow },	  { "free", release },	   { "touch", touch_block },
-	{ "call", call },	  { "setuid", become },	   { "filter", forbid_madvise }, { "lock", forbid_locks },
+	{ "call", call },	  { "setuid", become },	   { "filter", forbid_madvise },
+	{ "lock", forbid_locks },
 };
 
 int main(void)
