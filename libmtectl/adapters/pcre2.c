@@ -133,17 +133,21 @@ enum {
 	BUILDS(SLOTS)
 };
 
+typedef int match_hook(const void *code, const char *subject, size_t length, size_t start,
+		       uint32_t options, void *data, const void *context, const uintptr_t *next);
+
 #define DEFINE_MATCH(prefix, suffix, unit)                                                         \
+	static match_hook hook_##prefix##jit_match##suffix;                                        \
+	HOOK(prefix##jit_match##suffix, 7);                                                        \
+	REFERENCE(prefix##set_callout##suffix);                                                    \
+	REFERENCE(prefix##set_match_limit##suffix);                                                \
 	static int hook_##prefix##jit_match##suffix(                                               \
 		const void *code, const char *subject, size_t length, size_t start,                \
 		uint32_t options, void *data, const void *context, const uintptr_t *next)          \
 	{                                                                                          \
 		return match(code, subject, length, start, options, data, context,                 \
 			     (const struct pcre2 *)&next[NEXT_##prefix##jit_match##suffix], unit); \
-	}                                                                                          \
-	HOOK(prefix##jit_match##suffix, 7);                                                        \
-	REFERENCE(prefix##set_callout##suffix);                                                    \
-	REFERENCE(prefix##set_match_limit##suffix);
+	}
 
 BUILDS(DEFINE_MATCH)
 #endif

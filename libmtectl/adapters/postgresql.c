@@ -251,7 +251,7 @@ static enum adapter_verdict inspect(struct inspector *inspector)
 	elf_view_search(inspector->view, false, find_version, &(struct version_search){ &version });
 	/* A build with assertions has MemoryContextCheck(), another method, and longer headers. */
 	if (!is_tested_version(version) || !has_known_contexts(inspector) ||
-	    shape_function(inspector, "MemoryContextCheck").count)
+	    shape_function(inspector, "MemoryContextCheck").first)
 		return ADAPTER_MISFIT;
 
 	inspector_add_value(inspector, "postgresql_version", version);

@@ -25,11 +25,12 @@
 	X(postgresql)       \
 	X(sanitizers)       \
 	X(pymalloc)         \
-	X(sqlite)           \
 	X(spidermonkey)     \
+	X(sqlite)           \
 	X(tcmalloc)
 
-#define DECLARE_ADAPTER(name) extern const struct adapter name##_adapter;
-ADAPTERS(DECLARE_ADAPTER)
+/* The last name only ends the list, and is not defined. */
+#define ADAPTER_NAME(name) name##_adapter,
+extern const struct adapter ADAPTERS(ADAPTER_NAME) end_of_adapters;
 
 #endif

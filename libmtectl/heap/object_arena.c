@@ -383,7 +383,7 @@ static void free_object(struct object_header *header, struct call_site site)
 	object_end(header, granule_up(header->size), site.sites[0]);
 	/* Without lists, the arena only keeps the object's place until it is reset. */
 	if (unlikely(!arena->free_lists))
-		arena->free_lists = region_take_struct(OBJECT_CLASSES * sizeof(header));
+		arena->free_lists = region_take_struct(OBJECT_CLASSES * sizeof(void *));
 	if (arena->free_lists)
 		object_list_freed(arena, class_of(object_capacity(header->size)), header);
 }

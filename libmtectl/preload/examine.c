@@ -75,6 +75,7 @@ static bool pages_write(const struct code_pages *pages, uintptr_t address, const
 		return pwrite(pages->memory, code, size, (off_t)address) == (ssize_t)size;
 	/* An instruction is replaced by one store, since memcpy() may be about to run it. */
 	for (size_t i = 0; i < size / sizeof(uint32_t); i++)
+		/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the pages have been opened. */
 		((volatile uint32_t *)address)[i] = ((const uint32_t *)code)[i];
 	__builtin___clear_cache((char *)address, (char *)address + size);
 	return true;

@@ -14,8 +14,8 @@
 typedef uintptr_t any_function(uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d, uintptr_t e,
 			       uintptr_t f);
 
-#define NAME_IN_SLOT(name) [NEXT_##name] = #name,
-static const char *const names[COMMON_SLOTS] = { HEAP_BLOCK_HOOKS(NAME_IN_SLOT) };
+/* The slots of these hooks follow each other, from that of free(). */
+static const char *const names[COMMON_SLOTS] = { [NEXT_free] = HEAP_BLOCK_HOOKS(HOOK_NAME) };
 
 bool preload_owns_operators;
 
@@ -127,11 +127,11 @@ static void resolve_early(enum hook_slot slot, const void *caller)
 		resolve_early(NEXT_##name, __builtin_return_address(0));                    \
 		return ((any_function *)preload_next[NEXT_##name])(a, b, c, d, e, f);       \
 	}
-#define RESOLVER_IN_SLOT(name) [NEXT_##name] = (uintptr_t)resolve_##name,
+#define RESOLVER(name) (uintptr_t)resolve_##name,
 
 HEAP_BLOCK_HOOKS(DEFINE_RESOLVER)
 
-uintptr_t preload_next[COMMON_SLOTS] = { HEAP_BLOCK_HOOKS(RESOLVER_IN_SLOT) };
+uintptr_t preload_next[COMMON_SLOTS] = { [NEXT_free] = HEAP_BLOCK_HOOKS(RESOLVER) };
 
 /* Then they all come down to malloc() and free(), and may as well be served directly. */
 static bool has_only_runtime_operators(void *const *found)

@@ -111,7 +111,7 @@ static void realloc_at_limit(void)
 		block[size - 1] = (char)step;
 		/* This stands in the way of growing in place. */
 		blocks[step] = filled(200 * KIB, 1);
-		block = realloc(block, size + 10 * MIB + 5);
+		block = realloc(launder(block), size + 10 * MIB + 5);
 		REQUIRE(block && block[size - 1] == step && !block[size]);
 		REQUIRE(mtectl_granule_tag((uintptr_t)block + size + 10 * MIB + 5 + 15));
 	}
@@ -172,8 +172,10 @@ static void sparse_mixed(void)
 static void dense(void)
 {
 	for (size_t batch = 0; batch < 8; batch++) {
-		for (size_t i = 0; i < 40; i++)
-			REQUIRE(tag_of(blocks[i] = malloc(70000)));
+		for (size_t i = 0; i < 40; i++) {
+			blocks[i] = malloc(70000);
+			REQUIRE(tag_of(blocks[i]));
+		}
 		for (size_t i = 0; i < 40; i++)
 			memset(blocks[i], 1, 70000);
 	}
@@ -279,7 +281,9 @@ static void fork_in_handler(int signal)
 static void fork_while_churning(pid_t (*function)(void), void (*work)(void))
 {
 	fork_function = function;
-	signal(SIGALRM, fork_in_handler);
+	sigaction(SIGALRM,
+		  &(struct sigaction){ .sa_handler = fork_in_handler, .sa_flags = SA_RESTART },
+		  NULL);
 	raise(SIGALRM);
 	while (forks < 10 && !is_child)
 		work();
