@@ -48,6 +48,14 @@ breaks() {
 	expect_match "$(faults_of "$pid" | jq -r .cause)" "$1"
 }
 
+# strips COMMAND...: the reason for refusing it still holds, though it lives on, unchecked.
+strips() {
+	mtectl run --force -- "$@" <<<"" >/dev/null &
+	pid=$!
+	wait "$pid"
+	expect_equal "$(faults_of "$pid" | jq -r .cause)" stripped-tag
+}
+
 test_pcre2_jit() {
 	works "$RUNTIMES/regex"
 	run_program "$KILLED_BY_SIGSEGV" -- "$RUNTIMES/regex" freed </dev/null
@@ -64,7 +72,7 @@ test_node() {
 
 test_boost_lockfree() {
 	is_refused Boost.Lockfree "$RUNTIMES/lockfree"
-	breaks stripped-tag "$RUNTIMES/lockfree"
+	strips "$RUNTIMES/lockfree"
 	expect_error 1 Boost.Lockfree mtectl run -- "$RUNTIMES/lockfree-unoptimised"
 }
 
@@ -81,7 +89,7 @@ test_luajit() {
 test_spidermonkey() {
 	local shell=/usr/lib/aarch64-linux-gnu/mozjs-128/js128
 	is_refused SpiderMonkey $shell "$RUNTIMES/script.js"
-	breaks stripped-tag $shell "$RUNTIMES/script.js"
+	strips $shell "$RUNTIMES/script.js"
 	expect_error 1 SpiderMonkey env LD_PRELOAD=libmozjs-128.so.0 mtectl run -- true
 }
 
