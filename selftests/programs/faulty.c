@@ -69,10 +69,10 @@ static FRAME void own_pages(void)
 	repeat(mmap(NULL, 1, PROT_MTE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), count);
 }
 
-/* As Redis's does, it scans memory with untagged pointers. */
+/* It has a bug of its own. */
 static FRAME void scan_memory(int signal)
 {
-	touch((char *)mtectl_address_of((uintptr_t)live));
+	touch(live + 2 * SIZE);
 }
 
 static FRAME void crash_handler(void)

@@ -28,7 +28,7 @@ test_redis_crash_is_one_bug() {
 	redis-cli planted.greet world || true
 	wait_for test ! -e "/proc/$pid"
 	expect_json "$(mtectl bugs --json --pid "$pid")" '.cause == "use-after-free" and .count == 1'
-	expect_json "$(faults_of "$pid" | tail -n 1)" .follow_up
+	expect_equal "$(faults_of "$pid" | jq -r .cause)" use-after-free
 }
 
 test_unit_keeps_its_preload() {

@@ -53,14 +53,14 @@ is_defragmented() {
 
 # defragment PEER [COMMAND]: runs COMMAND half way through the filling. Sets $resident, in KiB.
 defragment() {
-	local keys=${KEYS:-12000} half
+	local keys=16000 half
 	with_peer "$1" /opt/redis/redis-server --port 6401 --save '' --enable-debug-command local --hz 50 \
 		--active-defrag-ignore-bytes 2mb --active-defrag-threshold-lower 10 \
 		--active-defrag-cycle-min 75 --active-defrag-cycle-max 75 >log &
 	wait_for redis ping
 	pid=$(redis_figure process_id)
 	for half in old new; do
-		redis debug populate "$keys" $half "${VALUE_SIZE:-900}"
+		redis debug populate "$keys" $half 600
 		[[ $half == new ]] || ${2:-}
 	done
 	redis eval "for i = 0, $keys - 1 do if i % 8 > 0 then redis.call('del', 'old:' .. i, 'new:' .. i) end end" 0

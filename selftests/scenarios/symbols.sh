@@ -94,7 +94,7 @@ test_crash_handler_does_not_hide_the_first_fault() {
 	local bug
 	run_program "$KILLED_BY_SIGSEGV" faulty crash_handler
 	expect_equal "$(faults_of "$pid" | jq -c '[.cause, .follow_up]' | paste -sd' ')" \
-		'["use-after-free",false] ["stripped-tag",true]'
+		'["use-after-free",false] ["buffer-overflow",true]'
 	bug=$(mtectl bugs --json --pid "$pid")
 	expect_json "$bug" '.cause == "use-after-free" and .count == 1'
 	expect_match "$(mtectl show "$(jq -r .bug <<<"$bug")")" '^use-after-free'
