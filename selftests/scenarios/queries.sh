@@ -47,15 +47,16 @@ is_fragmented() {
 	(($(redis_figure allocator_frag_bytes) > 15 << 20))
 }
 
+# Partly used size classes waste up to 3.5 MiB, whatever the amount of data.
 is_defragmented() {
-	(($(redis_figure allocator_frag_bytes) < 2 << 20 && $(redis_figure active_defrag_running) == 0))
+	(($(redis_figure allocator_frag_bytes) < 4 << 20 && $(redis_figure active_defrag_running) == 0))
 }
 
 # defragment PEER [COMMAND]: runs COMMAND half way through the filling. Sets $resident, in KiB.
 defragment() {
-	local keys=16000 half
+	local keys=32000 half
 	with_peer "$1" /opt/redis/redis-server --port 6401 --save '' --enable-debug-command local --hz 50 \
-		--active-defrag-ignore-bytes 2mb --active-defrag-threshold-lower 10 \
+		--active-defrag-ignore-bytes 4mb --active-defrag-threshold-lower 10 \
 		--active-defrag-cycle-min 75 --active-defrag-cycle-max 75 >log &
 	wait_for redis ping
 	pid=$(redis_figure process_id)
