@@ -15,7 +15,8 @@ passes() {
 python_passes() {
 	cp -r "/mnt/share/$1/usr" .
 	expect_equal "$(mtectl run -- "usr/bin/python$2" -c 'print(id(object()) >> 56 > 0)')" True
-	passes "usr/bin/python$2" -m test "${@:3}"
+	# Those tests need gcc and ld, which the guest lacks.
+	passes "usr/bin/python$2" -m test --ignore 'test_find_library_with_*' "${@:3}"
 }
 
 test_python_3_13() {
